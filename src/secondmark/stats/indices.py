@@ -1,0 +1,129 @@
+"""The published erasure indices. Each compares erased answers with what the student's other answers predict."""
+
+import math
+from dataclasses import dataclass, fields
+from functools import partial
+
+import numpy as np
+
+from secondmark.stats.ability import BOUNDS, estimate_abilities
+from secondmark.stats.arrays import Booleans, Floats, Integers, compiled, group_sums, ratio
+from secondmark.stats.models import MISSING, Items
+from secondmark.stats.shards import ShardMap, shard_slices
+
+CONTINUITY_CORRECTION = -0.5
+
+
+@dataclass(frozen=True)
+class StudentEvidence:
+    """One value a student. The sums run over erased items and are zero for a student without an ability."""
+
+    theta: Floats
+    tested_erasures: Floats
+    ended_right: Floats
+    edi_expected: Floats
+    edi_variance: Floats
+    ability_variance: Floats
+    exact_p: Floats
+    l_index: Floats
+
+
+def weigh_erasures(
+    items: Items, responses: Integers, erased: Booleans, method: str, map_shards: ShardMap = map
+) -> tuple[StudentEvidence, Floats]:
+    """Estimate abilities from the unerased cells and test the erased ones. Both arrays are students x items.
+
+    Also returns P, the chance of a right answer, for each erased cell in row order (NaN without an ability).
+    """
+    shards = [(responses[rows], erased[rows]) for rows in shard_slices(len(responses))]
+    students, chances = zip(*map_shards(partial(_weigh_shard, items, method), shards), strict=True)
+    columns = (np.concatenate([getattr(part, field.name) for part in students]) for field in fields(StudentEvidence))
+    return StudentEvidence(*columns), np.concatenate(chances)
+
+
+def edi(ended_right: Floats, expected: Floats, variance: Floats, correction: float = 0.0) -> Floats:
+    """The erasure detection index of a student (Wollack, Cohen & Eckerly 2015) or, from sums, of a group.
+
+    Adding the ability variance to `variance` gives the Taylor version (Sinharay 2018).
+    """
+    return ratio(ended_right - expected + correction, np.sqrt(variance))
+
+
+def state_z(wrong_to_right: Floats, test: Integers, unit: Integers, units: int) -> Floats:
+    """The states' count rule: (unit's mean - state's mean) / (state's SD / sqrt(n)), each test on its own norm."""
+    sheets = np.bincount(test)
+    deviation = wrong_to_right - ratio(np.bincount(test, wrong_to_right), sheets)[test]
+    variance = ratio(np.bincount(test, deviation**2), sheets)[test]
+    return ratio(group_sums(unit, deviation, units), np.sqrt(group_sums(unit, variance, units)))
+
+
+def l_index(items: Items, responses: Integers, erased: Booleans) -> Floats:
+    """Signed root of the likelihood ratio of two abilities, erased and other items, against one.
+
+    Sinharay, Duong & Wood (2017). NaN unless the student answered items of both kinds.
+    """
+    on_erased, erased_fit = estimate_abilities(items, np.where(erased, responses, MISSING), "ml")
+    on_others, others_fit = estimate_abilities(items, np.where(erased, MISSING, responses), "ml")
+    _, joint_fit = estimate_abilities(items, responses, "ml")
+    return np.sign(on_erased - on_others) * np.sqrt(2 * np.maximum(erased_fit + others_fit - joint_fit, 0))
+
+
+@compiled
+def generalized_binomial_tail(chances: Floats, counts: Integers, successes: Integers) -> Floats:
+    """Pr(at least `successes`) for each run of `counts` chances (Sinharay & Johnson 2017). NaN for an empty run."""
+    tails, start = np.zeros(len(counts)), 0
+    for student in range(len(counts)):
+        mass = np.zeros(counts[student] + 1)
+        mass[0] = 1.0
+        for trial in range(counts[student]):
+            chance = chances[start + trial]
+            for total in range(trial + 1, 0, -1):
+                mass[total] = mass[total] * (1 - chance) + mass[total - 1] * chance
+            mass[0] *= 1 - chance
+        tail = 0.0
+        for total in range(successes[student], len(mass)):
+            tail += mass[total]
+        tails[student] = min(tail, 1.0) if counts[student] else math.nan
+        start += counts[student]
+    return tails
+
+
+def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) -> tuple[StudentEvidence, Floats]:
+    responses, erased = shard
+    students = len(responses)
+    unerased = np.where(erased, MISSING, responses)
+    theta, _ = estimate_abilities(items, unerased, method)
+
+    student, item = np.nonzero(erased)
+    all_chances, tested = np.full(len(student), np.nan), ~np.isnan(theta[student])
+    student, item = student[tested], item[tested]
+    cells, at, final = items.take(item), theta[student, None], responses[student, item]
+    all_chances[tested] = chances = np.minimum(cells.of_right_answer(cells.probabilities(at))[:, 0], 1)
+    gradient = group_sums(student, cells.of_right_answer(cells.derivatives(at))[:, 0], students)
+    counts = np.bincount(student, minlength=students)
+    ended_right = group_sums(student, (final >= 0) & items.right[item, final], students)
+
+    who = np.flatnonzero(counts)
+    ability_variance, signed_root = np.zeros(students), np.full(students, np.nan)
+    ability_variance[who] = gradient[who] ** 2 / _information(items, unerased[who] >= 0, theta[who])
+    signed_root[who] = l_index(items, responses[who], erased[who])
+    evidence = StudentEvidence(
+        theta=theta,
+        tested_erasures=counts.astype(float),
+        ended_right=ended_right,
+        edi_expected=group_sums(student, chances, students),
+        edi_variance=group_sums(student, chances * (1 - chances), students),
+        ability_variance=ability_variance,
+        exact_p=generalized_binomial_tail(chances, counts, ended_right.astype(np.int64)),
+        l_index=signed_root,
+    )
+    return evidence, all_chances
+
+
+def _information(items: Items, answered: Booleans, theta: Floats) -> Floats:
+    """The information in each student's answered items at their ability, interpolated in a fine table."""
+    grid = np.linspace(-1, 1, 1025) * (BOUNDS["map"] + 0.01)
+    table = items.information(grid).T
+    below = np.searchsorted(grid, theta) - 1
+    low, high = (np.einsum("ji,ji->j", table[node], answered) for node in (below, below + 1))
+    return np.maximum(low + (high - low) * (theta - grid[below]) / (grid[1] - grid[0]), 1e-12)

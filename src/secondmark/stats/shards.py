@@ -1,0 +1,14 @@
+"""How students are cut into shards. The cuts depend on the number of students alone, never on the workers."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+SHARD_SIZE = 32_768
+
+ShardMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
+"""Applies a function to each shard and yields the results in order. The built-in `map` is one."""
+
+
+def shard_slices(students: int) -> list[slice]:
+    """Consecutive ranges of at most SHARD_SIZE students; one empty range if there are none."""
+    return [slice(start, start + SHARD_SIZE) for start in range(0, max(students, 1), SHARD_SIZE)]
