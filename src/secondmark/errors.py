@@ -1,4 +1,8 @@
-"""The errors that secondmark raises on purpose."""
+"""The errors that secondmark raises on purpose, and the wording that their messages share."""
+
+from collections.abc import Iterable
+
+_MOST_LISTED, _LONGEST_QUOTE = 12, 40
 
 
 class InputError(ValueError):
@@ -26,3 +30,19 @@ class StageError(RuntimeError):
     def __str__(self) -> str:
         outcome = "refused the input" if self.bad_input else "failed"
         return f"The {self.stage} stage {outcome}. The details are in {self.details_file}"
+
+
+def quoted(text: str) -> str:
+    """Text from a user's file, cut short and with control characters spelt out, so that it is safe to print."""
+    short = text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..."
+    return '"' + "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in short) + '"'
+
+
+def listed(names: Iterable[str]) -> str:
+    everything = list(names)
+    shown = ", ".join(map(quoted, everything[:_MOST_LISTED])) or "none"
+    return shown + (f" and {len(everything) - _MOST_LISTED:,} more" if len(everything) > _MOST_LISTED else "")
+
+
+def counted(count: int, singular: str, plural: str | None = None) -> str:
+    return f"{count:,} {singular if count == 1 else plural or singular + 's'}"

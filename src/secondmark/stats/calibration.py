@@ -118,7 +118,7 @@ def _evaluate(
         along_stretch = stretch @ direction / (2 * students + stretch**2 @ precision)
         return information.solve(direction) + along_shift * shift + along_stretch * stretch
 
-    value = log_likelihood - precision @ (vector - mean) ** 2 / 2
+    value = log_likelihood - float(precision @ (vector - mean) ** 2) / 2
     return Point(vector, value, gradient, precondition, (log_likelihood, counts))
 
 

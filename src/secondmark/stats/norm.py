@@ -5,7 +5,7 @@ the same student, class, school or district are correlated. docs/methods.md give
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from scipy.special import expit, logit, rel_entr, stdtr
@@ -39,6 +39,15 @@ class Tally:
     chance_variance: Floats
     variance: Floats
     degrees_of_freedom: Floats
+
+    @classmethod
+    def empty(cls, units: int) -> "Tally":
+        return cls(*np.zeros((len(fields(cls)), units)))
+
+    def place(self, units: Integers, part: "Tally") -> None:
+        """Fill in these units from a tally of them alone."""
+        for field in fields(self):
+            getattr(self, field.name)[units] = getattr(part, field.name)
 
     def p_values(self) -> Floats:
         """Upper tail of the continuity-corrected binomial deviance residual, scaled by dispersion, in Student's t."""
@@ -109,7 +118,7 @@ class _Sums:
 
     def rolled_up(self, parent: Integers, count: int) -> tuple["_Sums", Floats]:
         """The parents' sums, and the total of weight x weight over pairs of different children."""
-        total = _Sums(*(np.bincount(parent, part, count) for part in (self.residual, self.weight, self.variance)))
+        total = _Sums(*(group_sums(parent, part, count) for part in (self.residual, self.weight, self.variance)))
         return total, np.maximum(total.weight**2 - np.bincount(parent, self.weight**2, count), 0)
 
     def widened(self, extra: Floats) -> "_Sums":
@@ -165,7 +174,7 @@ def _covariance(sums: _Sums, pairs: Floats) -> tuple[float, float]:
         return 0.0, 1.0
     base, pairs = sums.variance[informative], pairs[informative]
     # Fitting the centre used up one unit's worth of spread.
-    excess = sums.residual[informative] ** 2 / (1 - 1 / max(np.count_nonzero(sums.weight), 2)) - base
+    excess = sums.residual[informative] ** 2 / (1 - 1 / max(int(np.count_nonzero(sums.weight)), 2)) - base
     covariance = 0.0
     for _ in range(8):
         weights = pairs / (base + covariance * pairs) ** 2

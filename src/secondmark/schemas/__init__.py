@@ -1,0 +1,1 @@
+"""Declarations only: settings, input layouts, the columns of every table, validation rules and the manifest."""

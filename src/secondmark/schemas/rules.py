@@ -1,0 +1,112 @@
+"""The rules that input must meet. Each becomes one Great Expectations expectation on one column."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from secondmark.schemas.layouts import UNIT_IDS
+
+Outcome = Literal["stop", "exclude", "skip", "warn"]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`expectation` completes "expect_column_values_to_". `fault` may name a failing row's fields in braces.
+
+    "exclude" leaves a sheet out as faulty. "skip" leaves it out as a matter of course, and never stops the run.
+    """
+
+    column: str
+    expectation: str
+    outcome: Outcome
+    fault: str
+    remedy: str
+    arguments: Mapping[str, Any] = field(default_factory=dict)
+
+
+def _present(column: str, outcome: Outcome, fault: str, remedy: str) -> Rule:
+    return Rule(column, "not_be_null", outcome, fault, remedy)
+
+
+def _between(column: str, low: float, high: float | None, outcome: Outcome, fault: str, remedy: str) -> Rule:
+    return Rule(column, "be_between", outcome, fault, remedy, {"min_value": low, "max_value": high})
+
+
+def _none(column: str, outcome: Outcome, fault: str, remedy: str) -> Rule:
+    return _between(column, 0, 0, outcome, fault, remedy)
+
+
+KEY_RULES = (
+    _present("item_id", "stop", "the item_id is empty", "Name the item, or delete the row."),
+    _present("key", "stop", "item {item_id} has no key", "Give its right answer, or delete the row."),
+    _none("repeats", "stop", "item {item_id} is keyed twice", "Keep one row, and write two right answers as A|C."),
+)
+
+PARAMETER_RULES = (
+    _none("unreadable", "stop", "item {item_id} has a parameter that is not a number", "Correct the value."),
+    _none("repeats", "stop", "item {item_id} is given twice", "Keep one row."),
+    *(
+        _between(name, -bound, bound, "stop", f"{name} of item {{item_id}} is beyond {bound:,}", "Give it in logits.")
+        for name, bound in (("a", 50), ("b", 10**9), ("slope", 50), ("intercept", 500))
+    ),
+    _between("c", 0, 0.99, "stop", "c of item {item_id} is not a probability below 1", "Give c from 0 to 0.99."),
+)
+
+# A sheet that breaks several rules is listed under the first.
+SHEET_RULES = (
+    _none(
+        "malformed",
+        "exclude",
+        "the row has more or fewer fields than the header",
+        "Export the file again, whole, with quotes around any text that holds the separator.",
+    ),
+    _present("student_id", "exclude", "the student_id is empty", "Fill in the ids."),
+    _between(
+        "form",
+        0,
+        None,
+        "exclude",
+        "the key has no such test or form",
+        "Spell test_id and form_id alike in the key and the extract.",
+    ),
+    _between("marks", 1, None, "skip", "the sheet is blank", "Absent students need no action."),
+    _none(
+        "conflicting",
+        "exclude",
+        "conflicting duplicate: the same student has other records with different marks",
+        "Keep the right scan, or correct the student_id.",
+    ),
+    _none("copy", "exclude", "exact duplicate of an earlier record, which is analysed", "Give each sheet once."),
+)
+
+UNKNOWN_MARK_RULE = _none(
+    "unknown_marks",
+    "stop",
+    "found {mark}, but the options are {options} or blank",
+    "Correct the file, or list the code under [marks] in the settings, as options, omitted or multiple.",
+)
+
+ANALYSED_SHEET_RULES = (
+    *(
+        _present(name, "warn", f"the {name} is empty, so the sheet joins no unit at or below that level", "Fill it in.")
+        for name in UNIT_IDS
+    ),
+    _none(
+        "shared_id",
+        "warn",
+        "the student_id also occurs in another class or school, and both sheets are analysed",
+        "If they are one student, keep one sheet.",
+    ),
+    _none(
+        "remarked",
+        "warn",
+        "an erased mark equals the final mark, which is not counted as an erasure",
+        "If this is common, check what the erased columns hold.",
+    ),
+    _none(
+        "stray_marks",
+        "warn",
+        "there are marks on items that the key gives only for other tests or forms, and they are ignored",
+        "Check the test_id and form_id.",
+    ),
+)
