@@ -1,0 +1,1 @@
+"""Applies the statistics to a validated administration: tables in, tables out."""

@@ -1,0 +1,65 @@
+"""Gather a run's tables, each with its declared columns and types."""
+
+import pandas as pd
+
+from secondmark.analysis.aggregation import aggregate_units
+from secondmark.errors import counted, listed
+from secondmark.schemas.stages import Administration, Calibration, Results, Scores
+from secondmark.schemas.tables import COUNT, NOMINAL_COLUMNS, NUMBER, TABLES, TEXT, TRUTH
+
+_TYPE_NAMES = {TEXT: "text", COUNT: "count", NUMBER: "number", TRUTH: "true/false"}
+
+
+def assemble_results(
+    administration: Administration, calibration: Calibration, scores: Scores, false_discovery_rate: float
+) -> Results:
+    items = _item_table(administration.items.join(scores.item_counts), calibration.item_parameters)
+    warnings = [
+        *(("validate", message) for message in administration.warnings),
+        *(("calibrate", message) for message in calibration.warnings + _item_warnings(items)),
+    ]
+    frames = aggregate_units(administration.sheets, scores, calibration.fits, false_discovery_rate) | {
+        "items": items,
+        "item_parameters": calibration.item_parameters,
+        "fits": calibration.fits,
+        "files": administration.files,
+        "exclusions": administration.exclusions,
+        "warnings": pd.DataFrame(warnings, columns=["stage", "message"]),
+        "dictionary": pd.DataFrame(),
+    }
+    tables = {name: table.conform(frames[name]) for name, table in TABLES.items()}
+    return Results(tables | {"dictionary": TABLES["dictionary"].conform(_dictionary(tables))})
+
+
+def _item_table(items: pd.DataFrame, parameters: pd.DataFrame) -> pd.DataFrame:
+    place = ["form", "position"]
+    if "option" in parameters:
+        by_item = parameters.dropna(subset="option").pivot(index=place, columns="option", values=list(NOMINAL_COLUMNS))
+        by_item.columns = ["_".join(pair) for pair in by_item.columns]
+    else:
+        by_item = parameters.set_index(place).drop(columns=items.columns, errors="ignore")
+    note = pd.Series(index=items.index, dtype="str").case_when(
+        [
+            (items["set_aside"].notna(), "set aside: " + items["set_aside"]),
+            (items["share_right"] == 0, "nobody gets it right without erasing, so check the key"),
+            (items["share_right"] == 1, "everyone gets it right, so the data do not fix its parameters"),
+            (items["discrimination"] < 0, "in the fit, stronger students get it right less often, so check the key"),
+        ]
+    )
+    return items.join(by_item, on=place).assign(note=note)
+
+
+def _item_warnings(items: pd.DataFrame) -> list[str]:
+    noted = items[items["set_aside"].isna()]
+    names = (noted["test_id"] + " ").fillna("") + (noted["form_id"] + " ").fillna("") + noted["item_id"]
+    return [f"{counted(len(group), 'item')} ({listed(group)}): {note}." for note, group in names.groupby(noted["note"])]
+
+
+def _dictionary(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    rows = [
+        (name, column, _TYPE_NAMES[declared[0]], declared[1])
+        for name, table in tables.items()
+        for column in table
+        if (declared := TABLES[name].declaration(column))
+    ]
+    return pd.DataFrame(rows, columns=list(TABLES["dictionary"].columns))

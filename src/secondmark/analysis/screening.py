@@ -1,0 +1,97 @@
+"""Fit each test's norm and tally every unit against it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from secondmark.analysis.calibration import FEWEST_STUDENTS
+from secondmark.analysis.units import Units
+from secondmark.errors import counted
+from secondmark.schemas.stages import Scores
+from secondmark.stats.arrays import Integers
+from secondmark.stats.norm import FEWEST_ERASURES, FEWEST_UNITS, Erasures, Level, Tally, fit_norm
+
+
+@dataclass(frozen=True)
+class Screening:
+    """`tallies` and `notes` are by level and cover its units of all tests. A note says why a unit has no tally."""
+
+    tallies: dict[str, Tally]
+    notes: dict[str, pd.Series]
+    norms: pd.DataFrame
+
+
+def screen_tests(
+    sheets: pd.DataFrame, scores: Scores, fits: pd.DataFrame, tests: Units, levels: dict[str, Units]
+) -> Screening:
+    """`levels` runs from students to districts, and none of its units spans two tests."""
+    barred = _barred_forms(fits)
+    cells = scores.erasures.dropna(subset="chance")
+    cells = cells[~np.isin(sheets["form"].to_numpy()[cells["sheet"]], barred.index)]
+    tallies = {name: Tally.empty(len(units)) for name, units in levels.items()}
+    notes = {name: pd.Series(index=pd.RangeIndex(len(units)), dtype="str") for name, units in levels.items()}
+    norms = []
+    for test, test_id in enumerate(tests.ids["test_id"]):
+        in_test = tests.member == test
+        own = cells[in_test[cells["sheet"]]]
+        sheet = own["sheet"].to_numpy()
+        present = [_present(units.member[in_test]) for units in levels.values()]
+        members = [
+            _renumbered(units.member[sheet], numbers) for units, numbers in zip(levels.values(), present, strict=True)
+        ]
+        erasures = Erasures(
+            own["chance"].to_numpy(), scores.students["theta"].to_numpy()[sheet], own["ended_right"].to_numpy(), members
+        )
+        obstacle = _obstacle(
+            barred, sheets.loc[in_test, "form"], scores.students.loc[in_test, "erasures"].sum(), len(own)
+        )
+        for name, numbers, level in zip(
+            levels, present, fit_norm(erasures, [len(numbers) for numbers in present]), strict=True
+        ):
+            note = None if level.tally else obstacle or _too_few_units(name, level, len(numbers))
+            if level.tally:
+                tallies[name].place(numbers, level.tally)
+            else:
+                notes[name].iloc[numbers] = note
+            norms.append((test_id, name, level.units, level.suspects, level.log_odds_sd, note))
+    notes["students"] = sheets["form"].map(barred).astype("str").fillna(notes["students"])
+    return Screening(
+        tallies, notes, pd.DataFrame(norms, columns=["test_id", "level", "units", "suspects", "log_odds_sd", "note"])
+    )
+
+
+def _barred_forms(fits: pd.DataFrame) -> pd.Series:
+    """The forms from which no flag may come, with the reason."""
+    fits = fits.set_index("form")
+    reasons = pd.Series(index=fits.index, dtype="str")
+    reasons[~fits["supplied"] & (fits["students"] < FEWEST_STUDENTS)] = (
+        f"the items were calibrated on fewer than {FEWEST_STUDENTS} students"
+    )
+    reasons[~fits["converged"].fillna(True)] = "the item model did not converge"
+    return reasons.dropna()
+
+
+def _obstacle(barred: pd.Series, forms: pd.Series, erasures: int, usable: int) -> str | None:
+    """What keeps a whole test from having a norm."""
+    if not erasures:
+        return "there are no erasures, so there was nothing to test"
+    if usable >= FEWEST_ERASURES:
+        return None
+    if len(reasons := barred[barred.index.isin(forms)]):
+        return str(reasons.iloc[0])
+    return f"a norm needs {FEWEST_ERASURES} erasures, and the test has {usable}"
+
+
+def _too_few_units(name: str, level: Level, units: int) -> str:
+    if not units:
+        return f"the extract names no {name}"
+    return f"a norm needs {counted(FEWEST_UNITS, name, name)} with erasures, and the test has {level.units}"
+
+
+def _present(member: Integers) -> Integers:
+    return np.flatnonzero(np.bincount(member + 1)[1:])
+
+
+def _renumbered(member: Integers, present: Integers) -> Integers:
+    return np.where(member >= 0, np.searchsorted(present, member), -1)
