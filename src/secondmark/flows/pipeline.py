@@ -1,0 +1,33 @@
+"""The flow."""
+
+from pathlib import Path
+
+from prefect import flow
+
+from secondmark.flows.cluster import Cluster
+from secondmark.lineage.inputs import identify_inputs
+from secondmark.lineage.store import Store
+from secondmark.schemas.settings import Settings
+from secondmark.tasks.stages import aggregate, calibrate, ingest, report, score, seal, validate
+
+
+@flow(name="secondmark", persist_result=False)
+def analyse(
+    extracts: list[str],
+    key: str,
+    out: str,
+    settings: Settings,
+    item_parameters: str = "",
+    workers: int = 0,
+    scheduler: str = "",
+) -> Path:
+    """Analyse one administration's erasures, and return the sealed run folder."""
+    store, inputs = Store(Path(out).absolute()), identify_inputs(extracts, key, item_parameters)
+    marks = ingest(store, inputs)
+    sheets = validate(store, marks, settings)
+    with Cluster(workers, scheduler) as cluster:
+        fits = calibrate(store, sheets, settings.calibration.max_iterations, cluster)
+        scores = score(store, sheets, fits, settings.scoring, cluster)
+    results = aggregate(store, sheets, fits, scores, settings.screen)
+    documents = report(store, results, settings)
+    return seal(store, inputs, settings, [marks, sheets, fits, scores, results, documents])

@@ -1,0 +1,1 @@
+"""The content-addressed store and the sealed run folders. Nothing here needs Prefect."""

@@ -1,0 +1,43 @@
+"""SHA-256 digests of files, values and the code itself."""
+
+import hashlib
+import json
+import platform
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+_PACKAGES = (
+    *("secondmark", "numpy", "scipy", "numba", "pandas", "pyarrow"),
+    *("great-expectations", "prefect", "distributed", "jinja2", "matplotlib"),
+)
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def folder_digests(folder: Path) -> dict[str, str]:
+    """The digest of each file below `folder`, by its relative path."""
+    return {
+        path.relative_to(folder).as_posix(): file_digest(path) for path in sorted(folder.rglob("*")) if path.is_file()
+    }
+
+
+def value_digest(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any source file or template, and with the libraries that compute."""
+    root = Path(__file__).parents[1]
+    files = sorted(path for path in root.rglob("*") if path.suffix in {".py", ".html", ".css"})
+    return value_digest([versions(), {path.relative_to(root).as_posix(): file_digest(path) for path in files}])

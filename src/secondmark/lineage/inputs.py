@@ -1,0 +1,43 @@
+"""The input files of a run, and their identity."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from secondmark.errors import InputError
+from secondmark.lineage.digests import file_digest
+from secondmark.schemas.layouts import MOST_FILE_BYTES
+from secondmark.schemas.manifest import InputFile
+
+
+def locate_inputs(extracts: Sequence[str], key: str, item_parameters: str = "") -> dict[Path, str]:
+    """Each file's absolute path and its role. Refuses files that cannot be read, without reading any."""
+    given = [*((Path(path).absolute(), "extract") for path in extracts), (Path(key).absolute(), "key")]
+    given += [(Path(item_parameters).absolute(), "item_parameters")] if item_parameters else []
+    times_given = Counter(path.resolve() for path, _ in given)
+    problems = [] if extracts else ["No extract was given. Name at least one."]
+    for path, role in given:
+        if not os.access(path, os.R_OK) or not path.is_file():
+            problems.append(
+                f"{path}: there is no such file that can be read. Check the path of the {role.replace('_', ' ')}."
+            )
+        elif times_given[path.resolve()] > 1:
+            problems.append(f"{path}: the file is given more than once. Give each file once.")
+        elif path.stat().st_size > MOST_FILE_BYTES:
+            problems.append(f"{path}: the file is larger than {MOST_FILE_BYTES // 2**30} GiB. Split it.")
+    if problems:
+        raise InputError(*dict.fromkeys(problems))
+    return dict(given)
+
+
+def identify_inputs(extracts: Sequence[str], key: str, item_parameters: str = "") -> list[InputFile]:
+    """Hash the files. Each goes by its bare name, or by as much of its path as tells it from a namesake."""
+    roles, inputs = locate_inputs(extracts, key, item_parameters), []
+    for path, role in roles.items():
+        shared_folder = os.path.commonpath([other.parent for other in roles if other.name == path.name])
+        name = path.relative_to(shared_folder).as_posix()
+        inputs.append(
+            InputFile(role=role, name=name, path=str(path), size=path.stat().st_size, sha256=file_digest(path))
+        )
+    return inputs

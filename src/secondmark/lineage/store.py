@@ -1,0 +1,103 @@
+"""Stage results, keyed by what they were made from."""
+
+import json
+import shutil
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from secondmark.lineage.digests import code_digest, folder_digests, value_digest
+from secondmark.lineage.folders import draft_folder, private_folder
+from secondmark.schemas.manifest import InputFile, StageRecord
+
+Result = TypeVar("Result")
+_DIGEST_FILE = "digest"
+
+
+@dataclass(frozen=True)
+class Store:
+    """Each result is a folder `<out>/store/<stage>-<key>`: its files in `content`, and their digest."""
+
+    out: Path
+
+    def produce(self, stage: str, basis: Sequence[Any], compute: Callable[[], Any]) -> StageRecord:
+        """Reuse the result made from the same `basis` by the same code, if it is intact; otherwise compute it.
+
+        `basis` is all that `compute` reads: input files, earlier stages' records and settings.
+        """
+        started = time.perf_counter()
+        key = value_digest([stage, code_digest(), [_identity(part) for part in basis]])
+        folder = self._folder(stage, key)
+        reusable = _intact_digest(folder)
+        digest = reusable or self._publish(folder, compute())
+        return StageRecord(
+            stage=stage, key=key, digest=digest, reused=bool(reusable), seconds=round(time.perf_counter() - started, 3)
+        )
+
+    def content(self, record: StageRecord) -> Path:
+        return self._folder(record.stage, record.key) / "content"
+
+    def load(self, record: StageRecord, kind: Callable[..., Result]) -> Result:
+        return kind(**_read(self.content(record)))
+
+    def _folder(self, stage: str, key: str) -> Path:
+        return private_folder(self.out, "store") / f"{stage}-{key}"
+
+    def _publish(self, folder: Path, result: Any) -> str:
+        with draft_folder(self.out) as draft:
+            _write(draft / "content", {field.name: getattr(result, field.name) for field in fields(result)})
+            digest = value_digest(folder_digests(draft / "content"))
+            (draft / _DIGEST_FILE).write_text(digest)
+            # Another run may have published the same result meanwhile, and be reading it.
+            if published := _intact_digest(folder):
+                return published
+            shutil.rmtree(folder, ignore_errors=True)
+            draft.rename(folder)
+        return digest
+
+
+def _identity(part: Any) -> Any:
+    if isinstance(part, InputFile):
+        return [part.role, part.name, part.sha256]
+    if isinstance(part, StageRecord):
+        return part.digest
+    return part.model_dump(mode="json") if isinstance(part, BaseModel) else part
+
+
+def _intact_digest(folder: Path) -> str | None:
+    if not (folder / _DIGEST_FILE).is_file():
+        return None
+    digest = value_digest(folder_digests(folder / "content"))
+    return digest if digest.encode() == (folder / _DIGEST_FILE).read_bytes() else None
+
+
+def _write(folder: Path, values: dict[str, Any]) -> None:
+    folder.mkdir()
+    for name, value in values.items():
+        if isinstance(value, pd.DataFrame):
+            value.to_parquet(folder / f"{name}.parquet", index=False)
+        elif isinstance(value, np.ndarray):
+            np.save(folder / f"{name}.npy", value, allow_pickle=False)
+        elif isinstance(value, bytes):
+            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).write_bytes(value)
+        elif isinstance(value, dict):
+            _write(folder / name, value)
+        else:
+            (folder / f"{name}.json").write_text(json.dumps(value))
+
+
+def _read(folder: Path) -> dict[str, Any]:
+    readers: dict[str, Callable[[Path], Any]] = {
+        ".parquet": pd.read_parquet,
+        ".npy": np.load,
+        ".json": lambda path: json.loads(path.read_text()),
+        "": _read,
+    }
+    return {path.stem: readers[path.suffix](path) for path in sorted(folder.iterdir())}

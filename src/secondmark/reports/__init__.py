@@ -1,0 +1,1 @@
+"""Stored tables in, documents out. Nothing here computes a statistic."""

@@ -1,0 +1,98 @@
+"""The seven stages. Each names what its result depends on, and leaves the work to a plain function."""
+
+from pathlib import Path
+
+from prefect.runtime import flow_run
+
+from secondmark.analysis.calibration import calibrate_forms
+from secondmark.analysis.results import assemble_results
+from secondmark.analysis.scoring import score_sheets
+from secondmark.extracts.reading import read_marks
+from secondmark.lineage.runs import seal_run
+from secondmark.lineage.store import Store
+from secondmark.reports.documents import write_documents
+from secondmark.schemas.manifest import InputFile, StageRecord
+from secondmark.schemas.settings import ScoringSettings, ScreenSettings, Settings
+from secondmark.schemas.stages import Administration, Calibration, Marks, Results, Scores
+from secondmark.stats.shards import ShardMap
+from secondmark.tasks.stage import stage
+
+
+@stage
+def ingest(store: Store, inputs: list[InputFile]) -> StageRecord:
+    """Read the extracts, the key and any item parameters."""
+    return store.produce("ingest", inputs, lambda: read_marks(inputs))
+
+
+@stage
+def validate(store: Store, marks: StageRecord, settings: Settings) -> StageRecord:
+    """Refuse bad input, and decide which records are analysed."""
+    choices = (settings.marks, settings.validation, settings.calibration.model)
+
+    def compute() -> Administration:
+        # Great Expectations takes seconds to load, which a run that reuses this stage need not spend.
+        from secondmark.validation.review import review
+
+        return review(store.load(marks, Marks), *choices)
+
+    return store.produce("validate", [marks, *choices], compute)
+
+
+@stage
+def calibrate(store: Store, sheets: StageRecord, max_iterations: int, map_shards: ShardMap) -> StageRecord:
+    """Estimate the item parameters from the unerased cells, or take the supplied ones."""
+    return store.produce(
+        "calibrate",
+        [sheets, max_iterations],
+        lambda: calibrate_forms(store.load(sheets, Administration), max_iterations, map_shards),
+    )
+
+
+@stage
+def score(
+    store: Store, sheets: StageRecord, fits: StageRecord, settings: ScoringSettings, map_shards: ShardMap
+) -> StageRecord:
+    """Estimate abilities, and weigh each student's erasures."""
+
+    def compute() -> Scores:
+        return score_sheets(
+            store.load(sheets, Administration), store.load(fits, Calibration), settings.ability, map_shards
+        )
+
+    return store.produce("score", [sheets, fits, settings], compute)
+
+
+@stage
+def aggregate(
+    store: Store, sheets: StageRecord, fits: StageRecord, scores: StageRecord, settings: ScreenSettings
+) -> StageRecord:
+    """Sum the indices over classes, schools and districts, and screen every unit."""
+
+    def compute() -> Results:
+        earlier = store.load(sheets, Administration), store.load(fits, Calibration), store.load(scores, Scores)
+        return assemble_results(*earlier, settings.false_discovery_rate)
+
+    return store.produce("aggregate", [sheets, fits, scores, settings], compute)
+
+
+@stage
+def report(store: Store, results: StageRecord, settings: Settings) -> StageRecord:
+    """Write the HTML report, and the tables as CSV."""
+    shown = (settings.scoring, settings.screen)
+    return store.produce(
+        "report", [results, *shown], lambda: write_documents(store.load(results, Results).tables, *shown)
+    )
+
+
+@stage
+def seal(store: Store, inputs: list[InputFile], settings: Settings, stages: list[StageRecord]) -> Path:
+    """Make the run folder from the last two stages, with a manifest of all of them."""
+    results, documents = map(store.content, stages[-2:])
+    return seal_run(
+        store.out,
+        {"tables": results / "tables", ".": documents / "files"},
+        inputs,
+        settings,
+        stages,
+        str(flow_run.get_id()),
+    )
