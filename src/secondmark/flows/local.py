@@ -39,6 +39,7 @@ def run_locally(
         gc.freeze()
         gc.enable()
         server.wait_until_ready()
+        server.close_dead_runs()
         try:
             state = analyse(
                 list(extracts), key, str(out), settings, item_parameters, workers, scheduler, return_state=True

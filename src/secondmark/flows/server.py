@@ -34,6 +34,13 @@ class Server:
         except httpx.HTTPError as error:
             raise ServiceError(f"The Prefect server did not start. Its log is {self.log}") from error
 
+    def close_dead_runs(self) -> None:
+        """Only one run at a time has the server, so any that still looks active was killed."""
+        active = {"flow_runs": {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}}
+        crashed = {"state": {"type": "CRASHED", "message": "The process was killed."}, "force": True}
+        for run in self.api.post("/flow_runs/filter", json=active).raise_for_status().json():
+            self.api.post(f"/flow_runs/{run['id']}/set_state", json=crashed).raise_for_status()
+
     def wait_until_recorded(self, flow_run_id: str, tasks: int) -> None:
         """Task runs reach the database after the flow has ended, and stopping sooner would lose them."""
         finished: dict[str, Any] = {

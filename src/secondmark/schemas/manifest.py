@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.json"
@@ -17,7 +17,8 @@ class Entry(BaseModel):
 class InputFile(Entry):
     role: str
     name: str
-    path: str
+    path: str = Field(default="", exclude=True)
+    """Where this process finds the file. Run folders travel, so it is not stored."""
     size: int
     sha256: str
 

@@ -17,8 +17,6 @@ from secondmark.stats.shards import ShardMap
 # The missing information costs students x parameters^2, so it is taken from an even sample and scaled up.
 SAMPLE_SIZE = 8_192
 MOST_PARAMETERS = 10_000
-# A score is smooth in ability: its projection on this many polynomials holds nearly all of its posterior variance.
-_DEGREE = 3
 _BATCH = 512
 
 
@@ -85,15 +83,25 @@ def _missing_information(
     for number, curves in enumerate(patterns.sums(log_probabilities, _BATCH)):
         batch = np.ascontiguousarray(sample[number * _BATCH :][:_BATCH], np.int8)
         posterior = softmax(curves + quadrature.log_weights, axis=1)
-        projected = _project(batch, _weighted_polynomials(posterior, quadrature.nodes), scores).reshape(-1, len(places))
+        projected = _project(
+            batch, _weighted_polynomials(posterior, quadrature.nodes, _degree(len(scores))), scores
+        ).reshape(-1, len(places))
         missing += projected.T @ projected
     return to_vector.T @ missing @ to_vector if layout.size < len(places) else missing
 
 
-def _weighted_polynomials(posterior: Floats, nodes: Floats) -> Floats:
+def _degree(items: int) -> int:
+    """A score is smooth in ability, so a few polynomials hold nearly all of its posterior variance.
+
+    A short test leaves wide posteriors and needs more of them.
+    """
+    return min(max(160 // items, 3), 16)
+
+
+def _weighted_polynomials(posterior: Floats, nodes: Floats, degree: int) -> Floats:
     """Students x degree x nodes: each posterior times its own orthonormal polynomials of degree 1 and up."""
     basis = [np.ones_like(posterior)]
-    for _ in range(_DEGREE):
+    for _ in range(degree):
         polynomial = basis[-1] * nodes
         for lower in basis[-2:]:
             polynomial -= (posterior * polynomial * lower).sum(axis=1, keepdims=True) * lower

@@ -12,7 +12,7 @@ def review_items(
     items: pd.DataFrame, options: list[str], final: Codes, erased: Codes, parameters: pd.DataFrame
 ) -> tuple[pd.Series, list[str]]:
     """For one form: the reason that each item is set aside, or null; and any problems with the parameters."""
-    any_counts = [set(options) <= set(key.split(KEY_SEPARATOR)) for key in items["key"].fillna("")]
+    any_counts = [len(options) > 1 and set(options) <= set(key.split(KEY_SEPARATOR)) for key in items["key"].fillna("")]
     reasons = pd.Series(index=items.index, dtype="str")
     problems = []
     if parameters.empty:

@@ -1,0 +1,119 @@
+"""The command, with a real Prefect server and real Dask workers."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pytest
+
+import secondmark as library
+from secondmark.schemas.manifest import STAGES
+from secondmark.stats.shards import SHARD_SIZE
+from tests.support import EXTRACT, KEY, analyse, prefect_rows, run_folder, secondmark, simulated, write
+
+
+def task_states(out, run):
+    query = "select name, state_name from task_run where flow_run_id = ? order by start_time"
+    return [(name.split("-")[0], state) for name, state in prefect_rows(out, query, run.manifest.prefect_flow_run_id)]
+
+
+def test_the_demo_finds_its_planted_schools(demo):
+    done, out, folder = demo
+    schools = library.open_run(folder).schools
+    assert list(schools.school_id[schools.flagged]) == list(pd.read_csv(out / "demo" / "planted_schools.csv").school_id)
+    assert done.stdout == f"{folder}\n"
+    assert "3 of these 3 schools were flagged, and 0 of the honest ones" in done.stderr
+
+
+def test_the_run_is_recorded_sealed_and_private(demo):
+    _, out, folder = demo
+    run = library.open_run(folder)
+    assert task_states(out, run) == [(stage, "Completed") for stage in STAGES]
+    assert prefect_rows(out, "select state_name from flow_run where id = ?", run.manifest.prefect_flow_run_id) == [
+        ("Completed",)
+    ]
+    files = [path for path in folder.rglob("*") if path.is_file() and path.name != "manifest.json"]
+    digests = {path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+    assert digests == run.manifest.files
+    assert all(f"tables/{name}.csv" in digests for name in run.tables)
+    assert {path.stat().st_mode & 0o777 for path in files} == {0o400}
+    assert [path for path in (out, *out.rglob("*")) if path.stat().st_mode & 0o077] == []
+
+
+def test_a_new_threshold_reuses_the_stages_before_it(demo, tmp_path):
+    _, out, folder = demo
+    settings = write(tmp_path / "settings.toml", "[screen]\nfalse_discovery_rate = 0.000001")
+    files = out / "demo" / "extract.csv", "--key", out / "demo" / "key.csv"
+    first = library.open_run(folder)
+    second = library.open_run(run_folder(secondmark("run", *files, "--out", out, "--settings", settings)))
+    assert [state for _, state in task_states(out, second)] == ["Reused"] * 4 + ["Completed"] * 3
+    assert second.path != first.path
+    assert second.classes.p_value.equals(first.classes.p_value)
+    assert second.classes.flagged.sum() < first.classes.flagged.sum()
+
+
+def test_bad_input_exits_2_unretried_and_stays_out_of_prefect(tmp_path):
+    extract, key = write(tmp_path / "e.csv", EXTRACT + "4,S3CR3T,B,C,,,\n"), write(tmp_path / "k.csv", KEY + "q1,A\n")
+    done = secondmark("run", extract, "--key", key, "--out", tmp_path / "out")
+    assert (done.returncode, done.stdout) == (2, "")
+    assert 'e.csv line 5, column "q1": found "S3CR3T"' in done.stderr and "k.csv line 5" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert prefect_rows(tmp_path / "out", "select state_name, run_count from task_run order by start_time") == [
+        ("Completed", 1),
+        ("Failed", 1),
+    ]
+    assert not (tmp_path / "out" / "runs").exists()
+    assert not any(
+        b"S3CR3T" in path.read_bytes() for path in (tmp_path / "out" / "prefect").rglob("*") if path.is_file()
+    )
+
+
+def test_missing_files_are_named_before_anything_starts(tmp_path):
+    done = secondmark("run", "a.csv", "--key", "k.csv", cwd=tmp_path)
+    assert (done.returncode, done.stderr.count("no such file"), list(tmp_path.iterdir())) == (2, 2, [])
+
+
+def test_check_validates_and_stores_nothing(tmp_path):
+    extract, key = write(tmp_path / "e.csv", EXTRACT + ",A,B,C,,,\n"), write(tmp_path / "k.csv", KEY)
+    done = secondmark("check", extract, "--key", key, cwd=tmp_path)
+    assert (done.returncode, len(list(tmp_path.iterdir()))) == (0, 2)
+    assert "Left out 1 row, from e.csv line 5: the student_id is empty." in done.stdout
+
+
+@pytest.fixture
+def scheduler(tmp_path):
+    """The address of a Dask scheduler with three workers, each in a process of its own."""
+    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
+    common = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard", "--scheduler-file", file]
+    commands = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 3]
+    processes = [subprocess.Popen([*dask, *command, *common], stderr=subprocess.DEVNULL) for command in commands]
+    try:
+        deadline = time.monotonic() + 60
+        while not (file.exists() and file.read_text().endswith("}")) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        yield pd.read_json(file, typ="series")["address"]
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_results_do_not_depend_on_the_workers(tmp_path, scheduler):
+    extract, key = simulated(schools=800, items=8)
+    assert len(extract) > 2 * SHARD_SIZE
+    expected = analyse(tmp_path, extract, key, calibration={"model": "3pl"}, scoring={"ability": "ml"})
+    files = tmp_path / "extract.csv", "--key", tmp_path / "key.csv", "--model", "3pl", "--ability", "ml"
+    for number, where in enumerate((["--workers", 2], ["--scheduler", scheduler])):
+        done = secondmark(
+            "run",
+            *files,
+            *where,
+            "--out",
+            tmp_path / str(number),
+            env=os.environ | {"PREFECT_API_URL": "http://127.0.0.1:9"},
+        )
+        for name, table in library.open_run(run_folder(done)).tables.items():
+            pd.testing.assert_frame_equal(table, expected[name], check_exact=True)

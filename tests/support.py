@@ -1,0 +1,112 @@
+"""Small administrations, and two ways to run them: the stages' plain functions, and the installed command."""
+
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from secondmark.analysis.calibration import calibrate_forms
+from secondmark.analysis.results import assemble_results
+from secondmark.analysis.scoring import score_sheets
+from secondmark.errors import InputError
+from secondmark.extracts.reading import read_marks
+from secondmark.lineage.inputs import identify_inputs
+from secondmark.schemas.settings import Settings
+from secondmark.stats.simulation import Design, simulate
+from secondmark.validation.review import review
+
+COMMAND = str(Path(sys.executable).with_name("secondmark"))
+DATA = Path(__file__).parent / "data"
+IDS = ["student_id", "district_id", "school_id", "class_id"]
+
+KEY = "item_id,key\nq1,A\nq2,B\nq3,C\n"
+HEADER = "student_id,q1,q2,q3,q1_erased,q2_erased,q3_erased\n"
+EXTRACT = HEADER + "001,A,B,C,,A,\n002,B,B,D,,,C\nNA,A,C,,,,\n"
+PARAMETERS = "item_id,a,b,c\nq1,1,0,0\nq2,1.5,-0.5,0\nq3,0.8,1,0\n"
+
+
+@cache
+def _simulated(seed, **design):
+    world = simulate(Design(**{"schools": 4, "items": 12, "tampered_schools": 0} | design), seed)
+    letters, items = np.array([*"ABCDEFG", ""]), [f"q{number}" for number in range(len(world.key))]
+    units = (np.arange(len(world.theta)), world.district, world.school, world.classroom)
+    columns = {name: [f"{number:05d}" for number in numbers] for name, numbers in zip(IDS, units, strict=True)}
+    columns |= dict(zip(items, letters[world.final].T, strict=True))
+    columns |= {f"{item}_erased": marks for item, marks in zip(items, letters[world.erased].T, strict=True)}
+    key = pd.DataFrame({"item_id": items, "key": letters[world.key]})
+    return pd.DataFrame(columns), key, [f"{school:05d}" for school in world.tampered_schools]
+
+
+def simulated(seed=1, **design):
+    """A wide extract and its key."""
+    extract, key, _ = _simulated(seed, **design)
+    return extract.copy(), key.copy()
+
+
+def planted(seed=1, **design):
+    return _simulated(seed, **design)[2]
+
+
+def to_long(extract, key):
+    ids = extract.drop(columns=[*key.item_id, *(key.item_id + "_erased")])
+    parts = [
+        ids.assign(
+            item_id=item, initial=extract[f"{item}_erased"].replace("", None).fillna(extract[item]), final=extract[item]
+        )
+        for item in key.item_id
+    ]
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+
+def write(path, content):
+    if isinstance(content, pd.DataFrame):
+        content = content.to_csv(index=False, lineterminator="\n")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return str(path)
+
+
+def ingest(folder, extract, key=KEY, parameters=None):
+    extracts = extract if isinstance(extract, dict) else {"extract.csv": extract}
+    paths = [write(folder / name, content) for name, content in extracts.items()]
+    supplied = "" if parameters is None else write(folder / "parameters.csv", parameters)
+    return read_marks(identify_inputs(paths, write(folder / "key.csv", key), supplied))
+
+
+def validate(folder, extract, key=KEY, parameters=None, **settings):
+    chosen = Settings(**settings)
+    return review(ingest(folder, extract, key, parameters), chosen.marks, chosen.validation, chosen.calibration.model)
+
+
+def problems(folder, extract, key=KEY, parameters=None, **settings):
+    try:
+        validate(folder, extract, key, parameters, **settings)
+    except InputError as error:
+        return error.problems
+    raise AssertionError("the input was accepted")
+
+
+def analyse(folder, extract, key=KEY, parameters=None, **settings):
+    chosen, sheets = Settings(**settings), validate(folder, extract, key, parameters, **settings)
+    fits = calibrate_forms(sheets, chosen.calibration.max_iterations)
+    scores = score_sheets(sheets, fits, chosen.scoring.ability)
+    return assemble_results(sheets, fits, scores, chosen.screen.false_discovery_rate).tables
+
+
+def secondmark(*arguments, **options):
+    return subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def run_folder(done):
+    assert done.returncode == 0, done.stderr
+    return Path(done.stdout.splitlines()[-1])
+
+
+def prefect_rows(out, query, *values):
+    with closing(sqlite3.connect(out / "prefect" / "prefect.db")) as database:
+        return database.execute(query, values).fetchall()
