@@ -18,6 +18,7 @@ SAVED_AS = {
     "semicolons": lambda text: "sep=;\n" + text.replace(",", ";"),
     "title": lambda text: "Spring, grade 5\n\n" + text,
     "padded": lambda text: text.replace(",", " , "),
+    "no-break spaces and split accents": lambda text: text.replace(",", "\xa0,").replace("ë", "e\u0308"),
     "empty rows": lambda text: text.replace("\n", "\n\n,,\n"),
     "quoted": lambda text: "\n".join('"' + line.replace(",", '","') + '"' for line in text.splitlines()),
     "trailing commas": lambda text: text.replace("\n", ",,\n"),

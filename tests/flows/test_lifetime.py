@@ -77,8 +77,8 @@ def test_two_runs_in_one_folder_take_turns(start, tmp_path):
     assert len(list((tmp_path / "out").glob("runs/*/manifest.json"))) == 2
 
 
-def test_local_workers_take_work_from_this_run_alone():
-    with Cluster(workers=2) as cluster:
+def test_local_workers_take_work_from_this_run_alone(tmp_path):
+    with Cluster(tmp_path, workers=2) as cluster:
         assert cluster(sum, [(1, 2), (3, 4)]) == [3, 7]
         address = cluster._client.scheduler.address
         with pytest.raises(OSError):

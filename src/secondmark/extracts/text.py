@@ -111,7 +111,7 @@ def read_table(file: InputFile, marker: str) -> TextTable:
     raw = [column.combine_chunks() for column in table.unify_dictionaries().columns]
     lines, invalid_lines = _count_lines(file.name, raw, invalid, delimiter, header_line + 1, b'"' in body)
     columns = [
-        Column(name.strip(), pc.utf8_trim_whitespace(column.dictionary), column.indices.to_numpy())
+        Column(name.strip(), _tidied(column.dictionary), column.indices.to_numpy())
         for name, column in zip(header, raw, strict=True)
     ]
     filled = _filled_rows(columns)
@@ -128,7 +128,7 @@ def decode(file: InputFile) -> str:
     content = Path(file.path).read_bytes()
     if hashlib.sha256(content).hexdigest() != file.sha256:
         raise InputError(f"{file.name}: the file changed while it was being read. Run again once it is complete.")
-    return UnicodeDammit(content, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
+    return UnicodeDammit(content or b"\n", user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 
 def _find_header(name: str, text: str, marker: str) -> tuple[int, str, list[str], int]:
@@ -193,6 +193,12 @@ def _count_lines(
             "Close it or remove it."
         )
     return lines[valid], lines[~valid]
+
+
+def _tidied(texts: pa.Array) -> pa.Array:
+    """Texts that look alike become equal, so that padding or a no-break space does not split a class in two."""
+    spaced = pc.replace_substring_regex(texts, r"[\s\p{Z}\x00]+", " ")
+    return pc.utf8_normalize(pc.utf8_trim(spaced, " "), "NFC")
 
 
 def _filled_rows(columns: list[Column]) -> NDArray[np.bool_]:

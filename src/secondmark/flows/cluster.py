@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
@@ -12,7 +13,7 @@ from distributed import Client, Future, LocalCluster
 
 from secondmark.errors import ServiceError
 
-# Shards hold students' answers, so nothing is served over HTTP and nothing spills to a shared temporary folder.
+# Nobody watches this cluster, so it serves nothing over HTTP and does not profile itself.
 _LOCAL_CONFIG = {
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -28,8 +29,8 @@ class Cluster:
     time, and no worker can outlive a killed run.
     """
 
-    def __init__(self, workers: int = 0, scheduler: str = "") -> None:
-        self._workers, self._scheduler = workers or CPU_COUNT, scheduler
+    def __init__(self, scratch: Path, workers: int = 0, scheduler: str = "") -> None:
+        self._scratch, self._workers, self._scheduler = scratch, workers or CPU_COUNT, scheduler
         self._resources = ExitStack()
         self._client: Client | None = None
         self._shards: Sequence[Any] | None = None
@@ -56,7 +57,7 @@ class Cluster:
                 return self._resources.enter_context(Client(self._scheduler, set_as_default=False, timeout=10))
             except (OSError, ValueError) as error:
                 raise ServiceError(f"No Dask scheduler answers at {self._scheduler}. Check --scheduler.") from error
-        self._resources.enter_context(dask.config.set(_LOCAL_CONFIG))
+        self._resources.enter_context(dask.config.set(_LOCAL_CONFIG | {"temporary-directory": str(self._scratch)}))
         local = LocalCluster(
             n_workers=self._workers,
             threads_per_worker=1,

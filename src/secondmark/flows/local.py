@@ -8,6 +8,7 @@ from pathlib import Path
 
 from secondmark.errors import InputError, StageError
 from secondmark.flows.server import private_server
+from secondmark.lineage.folders import clear_scratch
 from secondmark.lineage.inputs import locate_inputs
 from secondmark.schemas.manifest import STAGES
 from secondmark.schemas.settings import Settings
@@ -40,6 +41,7 @@ def run_locally(
         gc.enable()
         server.wait_until_ready()
         server.close_dead_runs()
+        clear_scratch(out)
         try:
             state = analyse(
                 list(extracts), key, str(out), settings, item_parameters, workers, scheduler, return_state=True

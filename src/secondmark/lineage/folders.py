@@ -20,10 +20,15 @@ def private_folder(out: Path, name: str) -> Path:
     return out / name
 
 
+def clear_scratch(out: Path) -> None:
+    """Remove what killed runs left half written. No other run may be using `out`."""
+    shutil.rmtree(out / "scratch", ignore_errors=True)
+
+
 @contextmanager
 def draft_folder(out: Path) -> Iterator[Path]:
     """A folder to fill and then rename into place. If it is still here at the end, it is removed."""
-    draft = Path(tempfile.mkdtemp(dir=private_folder(out, "drafts")))
+    draft = Path(tempfile.mkdtemp(dir=private_folder(out, "scratch")))
     try:
         yield draft
     finally:

@@ -26,13 +26,13 @@ def draw_funnel(units: pd.DataFrame, limits: pd.DataFrame) -> str:
     points = units.assign(x=size, y=100 * (units["screened_right"] - units["norm_expected"]).astype(float) / size)
     # The reader's browser draws the text, so a letter that matplotlib's own font lacks does no harm.
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure = Figure(figsize=(9, 4.6))
-        axes = figure.add_axes((0.09, 0.12, 0.89, 0.78))
+        figure = Figure(figsize=(10, 4.8), layout="constrained")
+        axes = figure.add_subplot()
         _draw_limits(axes, limits)
         _draw_points(axes, points, _NAMES.get(level))
         axes.set(
             xscale="log",
-            xlabel=f"Erasures in the {LEVELS[level]}",
+            xlabel=f"Erasures per {LEVELS[level]}",
             ylabel="Share ending right, less the norm's\n(percentage points)",
         )
         axes.xaxis.set(

@@ -8,6 +8,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from secondmark.errors import counted
 from secondmark.reports import summary
 from secondmark.reports.funnel import draw_funnel
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
@@ -47,6 +48,7 @@ def render_page(tables: Mapping[str, pd.DataFrame], scoring: ScoringSettings, sc
     funnel_level = limits["level"].iloc[0] if len(limits) else None
     return environment.get_template("index.html").render(
         tables=tables,
+        counted=counted,
         headline=summary.headline(tables),
         level_lines=summary.describe_levels(tables),
         departures=summary.describe_departures(tables["tests"]),
