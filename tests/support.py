@@ -110,3 +110,7 @@ def run_folder(done):
 def prefect_rows(out, query, *values):
     with closing(sqlite3.connect(out / "prefect" / "prefect.db")) as database:
         return database.execute(query, values).fetchall()
+
+
+def prefect_holds(out, text):
+    return any(text in path.read_bytes() for path in (out / "prefect").rglob("*") if path.is_file())

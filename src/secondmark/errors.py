@@ -1,6 +1,9 @@
 """The errors that secondmark raises on purpose, and the wording that their messages share."""
 
 from collections.abc import Iterable
+from typing import Literal
+
+Cause = Literal["input", "service", "system", "program"]
 
 _MOST_LISTED, _LONGEST_QUOTE = 12, 40
 
@@ -23,12 +26,12 @@ class ServiceError(RuntimeError):
 class StageError(RuntimeError):
     """A stage failed. The details may quote student records, so they are in a private file and not in the message."""
 
-    def __init__(self, stage: str, details_file: str, bad_input: bool, transient: bool) -> None:
-        super().__init__(stage, details_file, bad_input, transient)
-        self.stage, self.details_file, self.bad_input, self.transient = stage, details_file, bad_input, transient
+    def __init__(self, stage: str, details_file: str, cause: Cause) -> None:
+        super().__init__(stage, details_file, cause)
+        self.stage, self.details_file, self.cause = stage, details_file, cause
 
     def __str__(self) -> str:
-        outcome = "refused the input" if self.bad_input else "failed"
+        outcome = "refused the input" if self.cause == "input" else "failed"
         return f"The {self.stage} stage {outcome}. The details are in {self.details_file}"
 
 

@@ -126,6 +126,21 @@ def test_no_flag_comes_from_an_unconverged_fit(tmp_path):
         assert "the item model did not converge" in set(tables[name].note)
 
 
+@pytest.mark.parametrize("model", ["nrm", "2pl"])
+def test_a_shifted_key_gives_no_verdict(tmp_path, model):
+    extract, key = simulated(**STATE)
+    schools = analyse(tmp_path, extract, key.assign(key=np.roll(key.key, 1)), calibration={"model": model})["schools"]
+    assert schools.p_value.isna().all() and schools.note.str.startswith("the key looks wrong").all()
+
+
+def test_an_extract_of_wrong_to_right_erasures_alone_gives_no_verdict(tmp_path):
+    extract, key = simulated(**STATE)
+    for item, answer in key.values:
+        extract.loc[extract[item] != answer, f"{item}_erased"] = ""
+    schools = analyse(tmp_path, extract, key)["schools"]
+    assert schools.p_value.isna().all() and schools.note.str.startswith("every erasure is wrong-to-right").all()
+
+
 def test_no_flag_comes_from_a_handful_of_students(tmp_path):
     extract, key = simulated(erasures_per_student=5)
     students = analyse(tmp_path, extract[:99], key)["students"]

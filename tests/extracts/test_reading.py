@@ -98,17 +98,20 @@ def test_long_rows_without_a_change_are_no_erasures(tmp_path):
     [
         ("", ["extract.csv", "no header with a column student_id"]),
         (b"PK\x03\x04\x00\xff\xfe", ["Save the file as CSV"]),
+        (HEADER + "1," + "0" * 200_000 + "x,B,C,,,\n", ['found "0000', '..."']),
         (HEADER, ["no rows below the header"]),
         (EXTRACT.replace("q3", "item3"), ["line 1", 'Only in the key: "q3"', '"item3", "item3_erased"']),
         (EXTRACT.replace("q3_erased", "remark"), ['there is no "q3_erased"']),
         (EXTRACT.replace("q3_erased", "Q2_erased"), ['more than one column is named "q2_erased"']),
+        (EXTRACT.replace("_erased", ".erasure"), ["look like erased marks", '"q1_erased"']),
+        (HEADER + "1,A,B\n2,A,B\n", ["line 2", "more or fewer fields", "No sheet is left"]),
         (EXTRACT.replace("002", '"002'), ["line 3", "quotation mark"]),
         (HEADER + '1,A,B,C,,,"\n2,A,B,C,,,\n', ["line 2", "quotation mark"]),
         ("student_id,item_id,final\n1,q1,A\n", ['no column "initial"']),
         ("student_id,item_id,initial,final\n1,q1,A,A\n1,x,A,A\n", ["line 3", '"q2", "q3"', '"x"']),
         ("student_id" + ",x" * 20_000 + "\n1\n", ["more than 20,000 columns"]),
     ],
-    ids=range(11),
+    ids=range(14),
 )
 def test_unreadable_extracts_are_explained(tmp_path, extract, fragments):
     message = "\n".join(problems(tmp_path, extract))

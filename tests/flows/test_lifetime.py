@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 from secondmark.flows.cluster import Cluster
-from tests.support import COMMAND, prefect_rows, simulated, write
+from tests.support import COMMAND, prefect_holds, prefect_rows, simulated, write
 
 
 @pytest.fixture
@@ -49,9 +49,7 @@ def test_a_run_stays_on_loopback_and_leaves_nothing_running(start, tmp_path):
     assert {end.ip for connection in sockets for end in (connection.laddr, connection.raddr) if end} == {"127.0.0.1"}
     assert run.wait(120) == 0
     assert not any(child.is_running() for child in children)
-    assert not any(
-        b"PUPIL" in path.read_bytes() for path in (tmp_path / "out" / "prefect").rglob("*") if path.is_file()
-    )
+    assert not prefect_holds(tmp_path / "out", b"PUPIL")
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda how: how.name)

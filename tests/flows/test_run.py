@@ -12,7 +12,7 @@ import pytest
 import secondmark as library
 from secondmark.schemas.manifest import STAGES
 from secondmark.stats.shards import SHARD_SIZE
-from tests.support import EXTRACT, KEY, analyse, prefect_rows, run_folder, secondmark, simulated, write
+from tests.support import EXTRACT, KEY, analyse, prefect_holds, prefect_rows, run_folder, secondmark, simulated, write
 
 
 def task_states(out, run):
@@ -66,9 +66,7 @@ def test_bad_input_exits_2_unretried_and_stays_out_of_prefect(tmp_path):
         ("Failed", 1),
     ]
     assert not (tmp_path / "out" / "runs").exists()
-    assert not any(
-        b"S3CR3T" in path.read_bytes() for path in (tmp_path / "out" / "prefect").rglob("*") if path.is_file()
-    )
+    assert not prefect_holds(tmp_path / "out", b"S3CR3T")
 
 
 def test_missing_files_are_named_before_anything_starts(tmp_path):
@@ -117,3 +115,29 @@ def test_results_do_not_depend_on_the_workers(tmp_path, scheduler):
         )
         for name, table in library.open_run(run_folder(done)).tables.items():
             pd.testing.assert_frame_equal(table, expected[name], check_exact=True)
+
+
+@pytest.mark.parametrize(
+    ("error", "status", "states"), [("OSError", 0, ("Completed", 2)), ("KeyError", 1, ("Failed", 1))]
+)
+def test_only_passing_faults_are_retried_and_none_reaches_prefect(tmp_path, error, status, states):
+    program = f"""
+from secondmark import cli
+from secondmark.analysis import scoring
+
+real, faults = scoring.score_sheets, [{error}("S3CR3T")]
+
+def failing_once(*arguments):
+    if faults:
+        raise faults.pop()
+    return real(*arguments)
+
+scoring.score_sheets = failing_once
+cli.main()
+"""
+    files = [write(tmp_path / "e.csv", EXTRACT), "--key", write(tmp_path / "k.csv", KEY), "--out", tmp_path]
+    done = subprocess.run([sys.executable, "-c", program, "run", *files], capture_output=True, text=True)
+    assert (done.returncode, "Traceback" in done.stderr) == (status, False)
+    assert prefect_rows(tmp_path, "select state_name, run_count from task_run where name like 'score%'") == [states]
+    assert "S3CR3T" in next(tmp_path.glob("failures/*")).read_text()
+    assert not prefect_holds(tmp_path, b"S3CR3T")

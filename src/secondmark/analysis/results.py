@@ -13,7 +13,7 @@ _TYPE_NAMES = {TEXT: "text", COUNT: "count", NUMBER: "number", TRUTH: "true/fals
 def assemble_results(
     administration: Administration, calibration: Calibration, scores: Scores, false_discovery_rate: float
 ) -> Results:
-    items = _item_table(administration.items.join(scores.item_counts), calibration.item_parameters)
+    items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration.item_parameters)
     warnings = [
         *(("validate", message) for message in administration.warnings),
         *(("calibrate", message) for message in calibration.warnings + _item_warnings(items)),

@@ -32,7 +32,12 @@ def score_sheets(
         answers, right = (unerased & (scores >= 0)).sum(axis=0), (unerased & (scores == 1)).sum(axis=0)
         discrimination = np.full(len(form.items), np.nan)
         discrimination[form.modelled] = items.discrimination()
-        counts = {"answers": answers, "share_right": ratio(right, answers), "discrimination": discrimination}
+        counts = {
+            "form": form.number,
+            "answers": answers,
+            "share_right": ratio(right, answers),
+            "discrimination": discrimination,
+        }
         item_counts.append(pd.DataFrame(counts | _count(item, kinds, len(form.items)), index=form.items.index))
     return Scores(
         pd.concat(students).sort_index(), pd.concat(erasures, ignore_index=True), pd.concat(item_counts).sort_index()

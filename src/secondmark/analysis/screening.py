@@ -12,6 +12,8 @@ from secondmark.schemas.stages import Scores
 from secondmark.stats.arrays import Integers
 from secondmark.stats.norm import FEWEST_ERASURES, FEWEST_UNITS, Erasures, Level, Tally, fit_norm
 
+_FEWEST_REVERSED_ITEMS = 3
+
 
 @dataclass(frozen=True)
 class Screening:
@@ -26,7 +28,7 @@ def screen_tests(
     sheets: pd.DataFrame, scores: Scores, fits: pd.DataFrame, tests: Units, levels: dict[str, Units]
 ) -> Screening:
     """`levels` runs from students to districts, and none of its units spans two tests."""
-    barred = _barred_forms(fits)
+    barred = _barred_forms(fits, scores.item_counts)
     cells = scores.erasures.dropna(subset="chance")
     cells = cells[~np.isin(sheets["form"].to_numpy()[cells["sheet"]], barred.index)]
     tallies = {name: Tally.empty(len(units)) for name, units in levels.items()}
@@ -61,15 +63,27 @@ def screen_tests(
     )
 
 
-def _barred_forms(fits: pd.DataFrame) -> pd.Series:
-    """The forms from which no flag may come, with the reason."""
-    fits = fits.set_index("form")
-    reasons = pd.Series(index=fits.index, dtype="str")
-    reasons[~fits["supplied"] & (fits["students"] < FEWEST_STUDENTS)] = (
-        f"the items were calibrated on fewer than {FEWEST_STUDENTS} students"
+def _barred_forms(fits: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
+    """The forms from which no verdict may come, with the reason."""
+    forms = fits.set_index("form").join(
+        items.assign(reversed_items=items["discrimination"] < 0)
+        .groupby("form")[["reversed_items", "erasures", "wrong_to_right"]]
+        .sum()
     )
-    reasons[~fits["converged"].fillna(True)] = "the item model did not converge"
-    return reasons.dropna()
+    causes = {
+        "the item model did not converge": ~forms["converged"].fillna(True),
+        f"the items were calibrated on fewer than {FEWEST_STUDENTS} students": (
+            ~forms["supplied"] & (forms["students"] < FEWEST_STUDENTS)
+        ),
+        "the key looks wrong, since stronger students do worse on a quarter or more of the items": (
+            forms["reversed_items"] >= np.maximum(forms["items"] / 4, _FEWEST_REVERSED_ITEMS)
+        ),
+        "every erasure is wrong-to-right, so the extract seems to lack the other kinds": (
+            (forms["wrong_to_right"] == forms["erasures"]) & (forms["erasures"] >= FEWEST_ERASURES)
+        ),
+    }
+    reasons = pd.Series(index=forms.index, dtype="str")
+    return reasons.case_when([(holds.astype(bool), reason) for reason, holds in causes.items()]).dropna()
 
 
 def _obstacle(barred: pd.Series, forms: pd.Series, erasures: int, usable: int) -> str | None:
@@ -80,7 +94,7 @@ def _obstacle(barred: pd.Series, forms: pd.Series, erasures: int, usable: int) -
         return None
     if len(reasons := barred[barred.index.isin(forms)]):
         return str(reasons.iloc[0])
-    return f"a norm needs {FEWEST_ERASURES} erasures, and the test has {usable}"
+    return f"a norm needs {FEWEST_ERASURES} usable erasures, and the test has {usable}"
 
 
 def _too_few_units(name: str, level: Level, units: int) -> str:

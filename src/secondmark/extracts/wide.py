@@ -59,6 +59,12 @@ def _check_columns(table: TextTable, needed: list[str], keyed: set[str]) -> list
             f"{table.header_place}: other items have a column of erased marks, but there is no {listed(lacking)}. "
             "Add it, empty if nothing was erased."
         )
+    misnamed = [name for name in unused if "eras" in name and name not in unkeyed]
+    if lacking and len(misnamed) >= len(lacking) > 1:
+        problems.append(
+            f"{table.header_place}: {headers(misnamed)} look like erased marks, but are not named after an item. "
+            f"Rename them as in {listed(lacking[:1])}."
+        )
     if problems:
         raise InputError(*problems)
     if not unused or not needed:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from secondmark.errors import InputError, StageError
+from secondmark.errors import InputError, ServiceError, StageError
 from secondmark.flows.server import private_server
 from secondmark.lineage.folders import clear_scratch
 from secondmark.lineage.inputs import locate_inputs
@@ -55,8 +55,9 @@ def run_locally(
         )
         if last_stage:
             server.wait_until_recorded(str(state.state_details.flow_run_id), STAGES.index(last_stage) + 1)
-    if isinstance(outcome, StageError) and outcome.bad_input:
-        raise InputError(*Path(outcome.details_file).read_text("utf-8").splitlines())
+    if isinstance(outcome, StageError) and outcome.cause in ("input", "service"):
+        explained = InputError if outcome.cause == "input" else ServiceError
+        raise explained(*Path(outcome.details_file).read_text("utf-8").splitlines())
     if isinstance(outcome, BaseException):
         raise outcome
     return outcome

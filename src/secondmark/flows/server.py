@@ -32,7 +32,7 @@ class Server:
         try:
             self.api.get("/health", timeout=_START_SECONDS).raise_for_status()
         except httpx.HTTPError as error:
-            raise ServiceError(f"The Prefect server did not start. Its log is {self.log}") from error
+            raise _not_started(self.log) from error
 
     def close_dead_runs(self) -> None:
         """Only one run at a time has the server, so any that still looks active was killed."""
@@ -70,13 +70,20 @@ def private_server(out: Path) -> Iterator[Server]:
         ) as process:
             port = process.stdout.readline().decode().strip() if process.stdout else ""
             if not port:
-                raise ServiceError(f"The Prefect server did not start. Its log is {log}")
+                raise _not_started(log)
             url = os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
             os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
             with httpx.Client(
                 base_url=url, auth=("secondmark", password), trust_env=False, timeout=_RECORD_SECONDS
             ) as api:
                 yield Server(api, log)
+
+
+def _not_started(log: Path) -> ServiceError:
+    return ServiceError(
+        f"The Prefect server did not start. Its log is {log}. If its database is damaged, delete {log.parent}, "
+        "which loses Prefect's history and no run."
+    )
 
 
 @contextmanager

@@ -28,4 +28,4 @@ MOST_CELLS = 2 * 10**9
 
 def plain_mark(text: str) -> str:
     """A mark with its letter case, padding and number format (01, 1.0) set aside."""
-    return re.sub(r"^0*([0-9]+?)(?:[.,]0+)?$", r"\1", text.strip().upper())
+    return re.sub(r"^0*([1-9][0-9]*|0)(?:[.,]0+)?$", r"\1", text.strip().upper())

@@ -66,7 +66,7 @@ SHEET_RULES = (
         0,
         None,
         "exclude",
-        "the key has no such test or form",
+        "the test or form is empty or not in the key",
         "Spell test_id and form_id alike in the key and the extract.",
     ),
     _between("marks", 1, None, "skip", "the sheet is blank", "Absent students need no action."),

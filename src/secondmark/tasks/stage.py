@@ -13,7 +13,7 @@ from prefect.client.schemas.objects import State
 from prefect.runtime import flow_run
 from prefect.states import Completed
 
-from secondmark.errors import InputError, StageError
+from secondmark.errors import Cause, InputError, ServiceError, StageError
 from secondmark.lineage.folders import private_folder
 from secondmark.lineage.store import Store
 from secondmark.schemas.manifest import StageRecord
@@ -55,11 +55,19 @@ def stage(work: Callable[Concatenate[Store, Arguments], Result]) -> Callable[Con
 
 
 def _record_failure(store: Store, name: str, error: Exception) -> StageError:
-    bad_input = isinstance(error, InputError)
+    explained = isinstance(error, InputError | ServiceError)
     file = private_folder(store.out, "failures") / f"{flow_run.get_id()}.txt"
-    file.write_text(f"{error}\n" if bad_input else "".join(traceback.format_exception(error)), "utf-8")
-    return StageError(name, str(file), bad_input, transient=isinstance(error, OSError))
+    file.write_text(f"{error}\n" if explained else "".join(traceback.format_exception(error)), "utf-8")
+    return StageError(name, str(file), _cause(error))
+
+
+def _cause(error: Exception) -> Cause:
+    if isinstance(error, InputError):
+        return "input"
+    if isinstance(error, ServiceError):
+        return "service"
+    return "system" if isinstance(error, OSError) else "program"
 
 
 def _is_transient(task: Any, task_run: Any, state: State[Any]) -> bool:
-    return isinstance(state.data, StageError) and state.data.transient
+    return isinstance(state.data, StageError) and state.data.cause == "system"

@@ -1,0 +1,35 @@
+"""The examples in the manual are run, so that they stay true."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from secondmark.schemas.settings import Settings
+from secondmark.schemas.tables import TABLES
+from tests.support import validate
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def examples(page, language):
+    return re.findall(f"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def test_the_settings_shown_are_the_defaults():
+    assert Settings(**tomllib.loads(examples("usage.md", "toml")[0])) == Settings()
+
+
+def test_the_library_example_runs():
+    names = {}
+    exec(examples("usage.md", "python")[0], names)
+    assert names["fit"].converged and names["theta"].shape == (500,)
+
+
+def test_both_example_layouts_hold_the_same_sheet(tmp_path):
+    *extracts, key = examples("input.md", "csv")
+    wide, long = (validate(tmp_path, extract, key) for extract in extracts)
+    assert wide.erased.tolist() == long.erased.tolist() == [[-1, 3]]
+
+
+def test_every_table_is_described():
+    assert [name for name in TABLES if f"`{name}`" not in (DOCS / "output.md").read_text("utf-8")] == []
