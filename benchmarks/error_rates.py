@@ -23,6 +23,7 @@ SEEDS = range(1000, 1100)
 WORLDS = {
     "changes lean right": Design(schools=200, tampered_schools=0),
     "changes lean wrong, 3 erasures a sheet": Design(schools=200, tampered_schools=0, lean=-1, erasures_per_student=3),
+    "8 erasures a sheet": Design(schools=200, tampered_schools=0, erasures_per_student=8),
     "units differ widely": Design(schools=200, tampered_schools=0, lean_sd=0.35),
     "15 items": Design(schools=200, tampered_schools=0, items=15),
     "30 schools": Design(schools=30, tampered_schools=0),

@@ -24,6 +24,19 @@ def test_flags_find_the_planted_schools_where_the_raw_edi_finds_many(state):
     assert schools.flagged.equals((schools.q_value <= 0.05).astype("boolean"))
 
 
+def test_sheets_that_are_mostly_erased_do_not_get_honest_classes_flagged(tmp_path):
+    """Where changes lean right, such sheets keep mostly wrong answers, so their abilities come out far too low."""
+    tables = analyse(tmp_path, *simulated(schools=100, items=100, erasures_per_student=12))
+    assert (tables["students"].erasures > 70).sum() > 20
+    assert tables["classes"].flagged.sum() == 0
+
+
+def test_wholesale_tampering_is_still_found(tmp_path):
+    design = STATE | {"changed_answers": 30}
+    schools = analyse(tmp_path, *simulated(**design))["schools"]
+    assert list(schools.school_id[schools.flagged]) == planted(**design)
+
+
 def test_group_indices_follow_from_the_students(state):
     students = state["students"]
     variance = ((students.ended_right - students.edi_expected) / students.edi_uncorrected) ** 2

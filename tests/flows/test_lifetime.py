@@ -20,6 +20,8 @@ def start(tmp_path):
     extract["student_id"] = "PUPIL" + extract.student_id
     files = [write(tmp_path / "e.csv", extract), "--key", write(tmp_path / "k.csv", key), "--out", tmp_path / "out"]
     started = []
+    # A shell starts background jobs with Ctrl-C ignored, and the runs would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def start(until):
         run = psutil.Popen([COMMAND, "run", *files], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)

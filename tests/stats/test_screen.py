@@ -20,7 +20,7 @@ def erasures_of(seed, schools=200, lean=0.0, class_sd=0.0, school_sd=0.0, tamper
     ended_right = random.random(len(student)) < expit(
         chance_matters * logit(chance) + shift + 2.5 * (units[2] < tampered)
     )
-    return Erasures(chance, theta, ended_right, units), [schools * 80, schools * 4, schools]
+    return Erasures(chance, theta, np.ones(len(theta)), ended_right, units), [schools * 80, schools * 4, schools]
 
 
 @pytest.mark.parametrize(

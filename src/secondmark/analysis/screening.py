@@ -9,7 +9,7 @@ from secondmark.analysis.calibration import FEWEST_STUDENTS
 from secondmark.analysis.units import Units
 from secondmark.errors import counted
 from secondmark.schemas.stages import Scores
-from secondmark.stats.arrays import Integers
+from secondmark.stats.arrays import Integers, ratio
 from secondmark.stats.norm import FEWEST_ERASURES, FEWEST_UNITS, Erasures, Level, Tally, fit_norm
 
 _FEWEST_REVERSED_ITEMS = 3
@@ -33,7 +33,10 @@ def screen_tests(
     cells = cells[~np.isin(sheets["form"].to_numpy()[cells["sheet"]], barred.index)]
     tallies = {name: Tally.empty(len(units)) for name, units in levels.items()}
     notes = {name: pd.Series(index=pd.RangeIndex(len(units)), dtype="str") for name, units in levels.items()}
-    norms = []
+    theta, unerased, erased = (
+        scores.students[name].to_numpy() for name in ("theta", "unerased_answers", "tested_erasures")
+    )
+    unerased_share, norms = ratio(unerased, unerased + erased), []
     for test, test_id in enumerate(tests.ids["test_id"]):
         in_test = tests.member == test
         own = cells[in_test[cells["sheet"]]]
@@ -43,7 +46,7 @@ def screen_tests(
             _renumbered(units.member[sheet], numbers) for units, numbers in zip(levels.values(), present, strict=True)
         ]
         erasures = Erasures(
-            own["chance"].to_numpy(), scores.students["theta"].to_numpy()[sheet], own["ended_right"].to_numpy(), members
+            own["chance"].to_numpy(), theta[sheet], unerased_share[sheet], own["ended_right"].to_numpy(), members
         )
         obstacle = _obstacle(
             barred, sheets.loc[in_test, "form"], scores.students.loc[in_test, "erasures"].sum(), len(own)

@@ -19,6 +19,7 @@ class StudentEvidence:
     """One value a student. The sums run over erased items and are zero for a student without an ability."""
 
     theta: Floats
+    unerased_answers: Floats
     tested_erasures: Floats
     ended_right: Floats
     edi_expected: Floats
@@ -109,6 +110,7 @@ def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) ->
     signed_root[who] = l_index(items, responses[who], erased[who])
     evidence = StudentEvidence(
         theta=theta,
+        unerased_answers=(unerased >= 0).sum(axis=1).astype(float),
         tested_erasures=counts.astype(float),
         ended_right=ended_right,
         edi_expected=group_sums(student, chances, students),

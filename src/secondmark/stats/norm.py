@@ -16,6 +16,8 @@ FEWEST_ERASURES, FEWEST_UNITS = 200, 10
 # Units this extreme do not shape the norm, unless they are more than this share of their level.
 _SUSPECT_P, _MOST_SUSPECT = 0.001, 0.2
 _MOST_ROUNDS = 12
+# Without a floor, one sheet with nearly every answer erased would drown the evidence of its whole school.
+_LEAST_UNERASED_SHARE = 0.1
 _CHANCE_RANGE = (0.01, 0.99)
 
 
@@ -25,6 +27,8 @@ class Erasures:
 
     chance: Floats
     theta: Floats
+    unerased_share: Floats
+    """The share of the student's answers on which the ability rests."""
     ended_right: Booleans
     units: Sequence[Integers]
 
@@ -51,14 +55,17 @@ class Tally:
 
     def p_values(self) -> Floats:
         """Upper tail of the continuity-corrected binomial deviance residual, scaled by dispersion, in Student's t."""
-        right, wrong = (
-            np.maximum(self.ended_right - 0.5, 0),
-            np.minimum(self.erasures - self.ended_right + 0.5, self.erasures),
-        )
-        expected_wrong = self.erasures - self.expected
-        deviance = 2 * (rel_entr(right, self.expected) + rel_entr(wrong, expected_wrong))
+        right = np.maximum(self.ended_right - 0.5, 0)
+        deviance = 2 * (rel_entr(right, self.expected) + rel_entr(self.erasures - right, self.erasures - self.expected))
+
+        def binomial_variance(mean: Floats) -> Floats:
+            return ratio(mean * (self.erasures - mean), self.erasures)
+
+        at_norm, halfway = binomial_variance(self.expected), binomial_variance((right + self.expected) / 2)
+        # Units vary in log-odds, and a step in log-odds moves the count further as the share nears a half.
+        beyond_chance = (self.variance - self.chance_variance) * np.maximum(ratio(halfway, at_norm), 1)
         # Very unequal chances shrink the variance but skew the count, so little credit is taken for them.
-        dispersion = np.maximum(ratio(self.variance * self.erasures, self.expected * expected_wrong), 0.5)
+        dispersion = np.maximum(ratio(self.chance_variance + beyond_chance, at_norm), 0.5)
         residual = np.sign(right - self.expected) * np.sqrt(np.maximum(deviance, 0) / dispersion)
         tail = stdtr(self.degrees_of_freedom, -residual)
         return np.where(self.erasures > 0, np.where(self.ended_right > 0, tail, 1.0), np.nan)
@@ -143,6 +150,11 @@ def _fit_levels(
         everyone, pairs = everyone.rolled_up(parent, count + 1 + len(orphans))
         honest, honest_pairs = honest.rolled_up(parent, count + 1 + len(orphans))
         child = parent[child]
+        if not depth:
+            # The more of a sheet is erased, the fewer and the less typical are the answers left to judge ability by.
+            doubt = np.ones(len(pairs))
+            doubt[child] = np.maximum(erasures.unerased_share, _LEAST_UNERASED_SHARE) ** -2.0
+            pairs, honest_pairs = pairs * doubt, honest_pairs * doubt
 
         covariance, error = _covariance(honest, honest_pairs) if groups_vary or not depth else (0.0, 0.0)
         everyone, honest = everyone.widened(covariance * pairs), honest.widened(covariance * honest_pairs)
