@@ -52,7 +52,7 @@ def test_group_indices_follow_from_the_students(state):
 def test_what_cannot_be_computed_is_null_with_a_note(state):
     quiet = state["students"].query("erasures == 0")
     assert quiet[["edi", "exact_p", "l_index", "p_value", "q_value"]].isna().all(axis=None)
-    assert set(quiet.note) == {"no erasures to test"}
+    assert set(quiet.note) == {"no erasures that can be tested"}
     assert state["districts"].p_value.isna().all()
     assert set(state["districts"].note) == {"a norm needs 10 districts with erasures, and the test has 4"}
 
@@ -184,6 +184,14 @@ def test_forms_are_scored_with_their_own_keys(state, tmp_path):
     assert tables["students"].wrong_to_right.equals(state["students"].wrong_to_right)
     assert list(tables["fits"].form_id) == ["1", "2"]
     assert "each form was calibrated on its own" in tables["warnings"].message[0]
+
+
+def test_a_form_that_is_kept_out_of_the_screen_is_named(tmp_path):
+    extract, key = simulated(**STATE)
+    extract["form_id"] = np.where(extract.index < 30, "braille", "print")
+    tables = analyse(tmp_path, extract, pd.concat([key.assign(form_id="braille"), key.assign(form_id="print")]))
+    assert tables["warnings"].message.iloc[-1].startswith('30 sheets of form "braille" stayed out of the screen')
+    assert tables["students"].p_value[:30].isna().all() and tables["students"].p_value[30:].notna().any()
 
 
 def test_the_dictionary_covers_every_column(state):

@@ -19,7 +19,8 @@ _FUNNEL_TAILS = [0.025, 0.001]
 
 def aggregate_units(
     sheets: pd.DataFrame, scores: Scores, fits: pd.DataFrame, false_discovery_rate: float
-) -> dict[str, pd.DataFrame]:
+) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables by name, and warnings."""
     tests = find_units(sheets, None, ["test_id"])
     by_test = {
         "students": Units(sheets, np.arange(len(sheets))),
@@ -52,7 +53,7 @@ def aggregate_units(
         "tests": _group_indices(tests, scores, tests),
         "norms": screening.norms,
     }
-    return tables | {"funnel": _funnel(tables)}
+    return tables | {"funnel": _funnel(tables)}, screening.warnings
 
 
 def _with_edi(sums: pd.DataFrame) -> pd.DataFrame:
@@ -84,7 +85,7 @@ def _verdicts(tally: Tally, notes: pd.Series, false_discovery_rate: float) -> pd
         "norm_expected": tally.expected,
         "norm_sd": np.sqrt(tally.variance),
     }
-    note = notes.reindex(tested.index).fillna("no erasures to test").mask(tested)
+    note = notes.reindex(tested.index).fillna("no erasures that can be tested").mask(tested)
     return pd.DataFrame(counts).where(tested).assign(**vars(judge(tally, false_discovery_rate)), note=note)
 
 

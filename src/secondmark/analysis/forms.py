@@ -35,12 +35,7 @@ class Form:
 
     @property
     def title(self) -> str:
-        names = [
-            f"{kind} {quoted(name)}"
-            for kind, name in zip(("test", "form"), self.items[list(FORM_IDS)].iloc[0], strict=True)
-            if pd.notna(name)
-        ]
-        return ", ".join(names) or "the test"
+        return form_title(*self.items[list(FORM_IDS)].iloc[0])
 
     @property
     def modelled(self) -> Integers:
@@ -67,6 +62,11 @@ class Form:
         return Items.nominal(
             slope.fillna(0).to_numpy(), intercept.fillna(_ABSENT_INTERCEPT).to_numpy(), self.right[self.modelled]
         )
+
+
+def form_title(test_id: str | float, form_id: str | float) -> str:
+    names = [f"{kind} {quoted(name)}" for kind, name in (("test", test_id), ("form", form_id)) if isinstance(name, str)]
+    return ", ".join(names) or "the test"
 
 
 def split_forms(administration: Administration) -> Iterator[Form]:

@@ -14,11 +14,13 @@ def assemble_results(
     administration: Administration, calibration: Calibration, scores: Scores, false_discovery_rate: float
 ) -> Results:
     items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration.item_parameters)
+    units, screen_warnings = aggregate_units(administration.sheets, scores, calibration.fits, false_discovery_rate)
     warnings = [
         *(("validate", message) for message in administration.warnings),
         *(("calibrate", message) for message in calibration.warnings + _item_warnings(items)),
+        *(("aggregate", message) for message in screen_warnings),
     ]
-    frames = aggregate_units(administration.sheets, scores, calibration.fits, false_discovery_rate) | {
+    frames = units | {
         "items": items,
         "item_parameters": calibration.item_parameters,
         "fits": calibration.fits,

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from secondmark.analysis.calibration import FEWEST_STUDENTS
+from secondmark.analysis.forms import form_title
 from secondmark.analysis.units import Units
 from secondmark.errors import counted
 from secondmark.schemas.stages import Scores
@@ -22,6 +23,7 @@ class Screening:
     tallies: dict[str, Tally]
     notes: dict[str, pd.Series]
     norms: pd.DataFrame
+    warnings: list[str]
 
 
 def screen_tests(
@@ -61,9 +63,17 @@ def screen_tests(
                 notes[name].iloc[numbers] = note
             norms.append((test_id, name, level.units, level.suspects, level.log_odds_sd, note))
     notes["students"] = sheets["form"].map(barred).astype("str").fillna(notes["students"])
-    return Screening(
-        tallies, notes, pd.DataFrame(norms, columns=["test_id", "level", "units", "suspects", "log_odds_sd", "note"])
-    )
+    table = pd.DataFrame(norms, columns=["test_id", "level", "units", "suspects", "log_odds_sd", "note"])
+    return Screening(tallies, notes, table, _barred_form_warnings(fits, barred))
+
+
+def _barred_form_warnings(fits: pd.DataFrame, barred: pd.Series) -> list[str]:
+    """A test's norm says nothing of one form that was kept out of it."""
+    forms = fits.assign(reason=fits["form"].map(barred)).dropna(subset=["form_id", "reason"])
+    return [
+        f"{counted(form.students, 'sheet')} of {form_title(form.test_id, form.form_id)} stayed out of the screen: {form.reason}."
+        for form in forms.itertuples()
+    ]
 
 
 def _barred_forms(fits: pd.DataFrame, items: pd.DataFrame) -> pd.Series:

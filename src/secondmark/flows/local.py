@@ -3,7 +3,6 @@
 import gc
 import logging
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 from secondmark.errors import InputError, ServiceError, StageError
@@ -36,7 +35,6 @@ def run_locally(
 
         from secondmark.flows.pipeline import analyse
 
-        import_module("secondmark.validation.review")
         gc.freeze()
         gc.enable()
         server.wait_until_ready()

@@ -5,7 +5,7 @@ from pathlib import Path
 from prefect import flow
 
 from secondmark.flows.cluster import Cluster
-from secondmark.lineage.folders import private_folder
+from secondmark.lineage.folders import scratch_folder
 from secondmark.lineage.inputs import identify_inputs
 from secondmark.lineage.store import Store
 from secondmark.schemas.settings import Settings
@@ -26,7 +26,7 @@ def analyse(
     store, inputs = Store(Path(out).absolute()), identify_inputs(extracts, key, item_parameters)
     marks = ingest(store, inputs)
     sheets = validate(store, marks, settings)
-    with Cluster(private_folder(store.out, "scratch"), workers, scheduler) as cluster:
+    with Cluster(scratch_folder(store.out), workers, scheduler) as cluster:
         fits = calibrate(store, sheets, settings.calibration.max_iterations, cluster)
         scores = score(store, sheets, fits, settings.scoring, cluster)
     results = aggregate(store, sheets, fits, scores, settings.screen)

@@ -20,15 +20,20 @@ def private_folder(out: Path, name: str) -> Path:
     return out / name
 
 
+def scratch_folder(out: Path) -> Path:
+    """For work in progress. It gets emptied, so its name must be one that no user's own folder has."""
+    return private_folder(out, ".secondmark-scratch")
+
+
 def clear_scratch(out: Path) -> None:
     """Remove what killed runs left half written. No other run may be using `out`."""
-    shutil.rmtree(out / "scratch", ignore_errors=True)
+    shutil.rmtree(scratch_folder(out), ignore_errors=True)
 
 
 @contextmanager
 def draft_folder(out: Path) -> Iterator[Path]:
     """A folder to fill and then rename into place. If it is still here at the end, it is removed."""
-    draft = Path(tempfile.mkdtemp(dir=private_folder(out, "scratch")))
+    draft = Path(tempfile.mkdtemp(dir=scratch_folder(out)))
     try:
         yield draft
     finally:

@@ -16,6 +16,7 @@ from secondmark.schemas.settings import ScoringSettings, ScreenSettings, Setting
 from secondmark.schemas.stages import Administration, Calibration, Marks, Results, Scores
 from secondmark.stats.shards import ShardMap
 from secondmark.tasks.stage import stage
+from secondmark.validation.review import review
 
 
 @stage
@@ -28,14 +29,7 @@ def ingest(store: Store, inputs: list[InputFile]) -> StageRecord:
 def validate(store: Store, marks: StageRecord, settings: Settings) -> StageRecord:
     """Refuse bad input, and decide which records are analysed."""
     choices = (settings.marks, settings.validation, settings.calibration.model)
-
-    def compute() -> Administration:
-        # Great Expectations takes seconds to load, which a run that reuses this stage need not spend.
-        from secondmark.validation.review import review
-
-        return review(store.load(marks, Marks), *choices)
-
-    return store.produce("validate", [marks, *choices], compute)
+    return store.produce("validate", [marks, *choices], lambda: review(store.load(marks, Marks), *choices))
 
 
 @stage
