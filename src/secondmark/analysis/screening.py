@@ -71,7 +71,8 @@ def _barred_form_warnings(fits: pd.DataFrame, barred: pd.Series) -> list[str]:
     """A test's norm says nothing of one form that was kept out of it."""
     forms = fits.assign(reason=fits["form"].map(barred)).dropna(subset=["form_id", "reason"])
     return [
-        f"{counted(form.students, 'sheet')} of {form_title(form.test_id, form.form_id)} stayed out of the screen: {form.reason}."
+        f"{counted(form.students, 'sheet')} of {form_title(form.test_id, form.form_id)} "
+        f"stayed out of the screen: {form.reason}."
         for form in forms.itertuples()
     ]
 
