@@ -1,7 +1,7 @@
 """Students' likelihoods over a grid of abilities.
 
-Neighbouring items are packed into blocks, and a table holds the sum for every pattern of answers to a block.
-A student then costs one row of additions a block, and no logarithms.
+Neighbouring items are packed into blocks, and a table holds the likelihood of every pattern of answers to a block.
+A student then costs one row of the table a block.
 """
 
 import math
@@ -16,8 +16,8 @@ from secondmark.stats.arrays import Floats, Integers, compiled
 
 # Larger blocks push the tables out of the processor's cache.
 _MOST_PATTERNS = 128
-# A node this far below the peak of the log posterior holds under 1e-14 of its mass.
-_NEGLIGIBLE = -33.0
+# Likelihoods are kept above this share of their peak, so that a product of six cannot underflow.
+_FLOOR = 1e-50
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,11 @@ class Patterns:
 
     def expected_counts(self, log_probabilities: Floats, log_weights: Floats) -> tuple[float, Floats]:
         """The marginal log-likelihood, and how many students at each node chose each option (the E step)."""
-        total, by_pattern = _posterior_counts(self.codes, self._table(log_probabilities), log_weights)
+        table = self._table(log_probabilities)
+        peaks, likelihoods = table.max(axis=2, keepdims=True), np.ones((len(table) + 3, *table.shape[1:]))
+        np.maximum(np.exp(table - peaks), _FLOOR, out=likelihoods[:-3])
+        total, by_pattern = _posterior_counts(self.codes, likelihoods, np.exp(log_weights))
+        total += float((by_pattern * peaks).sum())
         counts = _membership(self.options).T @ by_pattern
         return total, counts.reshape(-1, self.options, len(log_weights))[: self.items]
 
@@ -97,27 +101,27 @@ def _sum_rows(codes: Integers, table: Floats) -> Floats:
 
 
 @compiled
-def _posterior_counts(codes: Integers, table: Floats, log_weights: Floats) -> tuple[float, Floats]:
-    blocks, patterns, nodes = table.shape
-    counts, curve, total = np.zeros((blocks, patterns, nodes)), np.zeros(nodes), 0.0
+def _posterior_counts(codes: Integers, table: Floats, weights: Floats) -> tuple[float, Floats]:
+    """`table` holds likelihoods, and ends with three spare blocks of ones, so that blocks can be taken in fours."""
+    blocks, nodes = codes.shape[1], len(weights)
+    counts, curve, total = np.zeros((blocks, table.shape[1], nodes)), np.zeros(nodes), 0.0
     for student in range(codes.shape[0]):
         for node in range(nodes):
-            curve[node] = log_weights[node]
-        for block in range(blocks):
-            code = codes[student, block]
+            curve[node] = weights[node]
+        scale, own, last = 1.0, codes[student], blocks - 1
+        for block in range(0, blocks, 4):
+            first, second = table[block, own[block]], table[block + 1, own[min(block + 1, last)]]
+            third, fourth = table[block + 2, own[min(block + 2, last)]], table[block + 3, own[min(block + 3, last)]]
+            mass = 0.0
             for node in range(nodes):
-                curve[node] += table[block, code, node]
-        peak, mass = curve[0], 0.0
-        for node in range(nodes):
-            peak = max(peak, curve[node])
-        for node in range(nodes):
-            curve[node] = math.exp(curve[node] - peak) if curve[node] - peak > _NEGLIGIBLE else 0.0
-            mass += curve[node]
-        total += peak + math.log(mass)
-        for node in range(nodes):
-            curve[node] /= mass
+                curve[node] = (
+                    max(curve[node] * scale, _FLOOR**2) * first[node] * second[node] * third[node] * fourth[node]
+                )
+                mass += curve[node]
+            scale = 1 / mass
+            total += math.log(mass)
         for block in range(blocks):
-            code = codes[student, block]
+            row = counts[block, own[block]]
             for node in range(nodes):
-                counts[block, code, node] += curve[node]
+                row[node] += curve[node] * scale
     return total, counts
