@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -24,11 +25,9 @@ STUDENTS_IN_SCHOOL = 90
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
-    """The second of two calls, so that nobody pays for compilation."""
-    work()
-    started = time.perf_counter()
+    """The best of three calls after a first one, so that nobody pays for compilation."""
     result = work()
-    return time.perf_counter() - started, result
+    return min(timeit.repeat(work, number=1, repeat=3)), result
 
 
 def show(step: str, ours: tuple[float, Any], peer_name: str, peer: tuple[float, Any]) -> None:
