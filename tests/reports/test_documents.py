@@ -54,7 +54,7 @@ def test_the_demo_report_in_a_browser(demo, browse):
     assert all(
         (folder / "report" / link.get_attribute("href")).is_file() for link in page.locator("a[href^='..']").all()
     )
-    assert not any(student in page.inner_text("body") for student in run.students.student_id[run.students.flagged])
+    assert set(page.inner_text("body").split()).isdisjoint(run.students.student_id)
 
 
 def test_names_stay_text_in_the_page(awkward, browse, tmp_path):
