@@ -117,7 +117,9 @@ def _conclude(folder: Path, *last_words: str) -> None:
     from secondmark.lineage.runs import open_run
     from secondmark.reports.summary import describe_run
 
-    _say("", *describe_run(open_run(folder).tables), *last_words, f"Report: {folder / 'report' / 'index.html'}")
+    # A run reads and checks a table at every look-up, and the summary looks at some of them several times.
+    tables = dict(open_run(folder).tables)
+    _say("", *describe_run(tables), *last_words, f"Report: {folder / 'report' / 'index.html'}")
     click.echo(folder)
 
 

@@ -9,14 +9,13 @@ from secondmark.analysis.forms import Form, split_forms
 from secondmark.errors import counted, listed
 from secondmark.schemas.layouts import FORM_IDS, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS
 from secondmark.schemas.stages import Administration, Calibration
+from secondmark.schemas.tables import FIT_STATISTICS
 from secondmark.stats.arrays import Integers
 from secondmark.stats.calibration import Fit, fit_items, marginal_log_likelihood
 from secondmark.stats.models import MISSING, WRONG_OR_RIGHT
 from secondmark.stats.shards import ShardMap
 
-FEWEST_STUDENTS = 100
 _STEADY_STUDENTS = 500
-_FIT_STATISTICS = ("log_likelihood", "parameter_count", "aic", "bic", "iterations", "converged")
 
 
 def calibrate_forms(administration: Administration, max_iterations: int, map_shards: ShardMap = map) -> Calibration:
@@ -46,7 +45,7 @@ def _estimate(
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
     right = form.right[form.modelled] if form.model == "nrm" else np.tile(WRONG_OR_RIGHT, (len(form.modelled), 1))
     fit = fit_items(responses, form.model, right, map_shards, max_iterations)
-    return _parameter_table(form, fit), {"supplied": False, **{name: getattr(fit, name) for name in _FIT_STATISTICS}}
+    return _parameter_table(form, fit), {"supplied": False, **{name: getattr(fit, name) for name in FIT_STATISTICS}}
 
 
 def _adopt(

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.calibration import FEWEST_STUDENTS
 from secondmark.analysis.forms import form_title
 from secondmark.analysis.units import Units
 from secondmark.errors import counted
@@ -13,7 +12,7 @@ from secondmark.schemas.stages import Scores
 from secondmark.stats.arrays import Integers, ratio
 from secondmark.stats.norm import FEWEST_ERASURES, FEWEST_UNITS, Erasures, Level, Tally, fit_norm
 
-_FEWEST_REVERSED_ITEMS = 3
+_FEWEST_STUDENTS, _FEWEST_REVERSED_ITEMS = 100, 3
 
 
 @dataclass(frozen=True)
@@ -86,8 +85,8 @@ def _barred_forms(fits: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
     )
     causes = {
         "the item model did not converge": ~forms["converged"].fillna(True),
-        f"the items were calibrated on fewer than {FEWEST_STUDENTS} students": (
-            ~forms["supplied"] & (forms["students"] < FEWEST_STUDENTS)
+        f"the items were calibrated on fewer than {_FEWEST_STUDENTS} students": (
+            ~forms["supplied"] & (forms["students"] < _FEWEST_STUDENTS)
         ),
         "the key looks wrong, since stronger students do worse on a quarter or more of the items": (
             forms["reversed_items"] >= np.maximum(forms["items"] / 4, _FEWEST_REVERSED_ITEMS)
@@ -114,7 +113,7 @@ def _obstacle(barred: pd.Series, forms: pd.Series, erasures: int, usable: int) -
 def _too_few_units(name: str, level: Level, units: int) -> str:
     if not units:
         return f"the extract names no {name}"
-    return f"a norm needs {counted(FEWEST_UNITS, name, name)} with erasures, and the test has {level.units}"
+    return f"a norm needs {FEWEST_UNITS} {name} with erasures, and the test has {level.units}"
 
 
 def _present(member: Integers) -> Integers:

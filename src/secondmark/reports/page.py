@@ -56,10 +56,7 @@ def render_page(tables: Mapping[str, pd.DataFrame], scoring: ScoringSettings, sc
         rankings=[_rank(level, tables[level]) for level in _UNFLAGGED_SHOWN if has_erasures and len(tables[level])],
         funnel_level=funnel_level,
         funnel=Markup(draw_funnel(tables[funnel_level], limits)) if funnel_level else None,
-        exclusions=tables["exclusions"]
-        .groupby("reason", sort=False)
-        .agg(rows=("reason", "size"), source_file=("source_file", "first"), source_line=("source_line", "first"))
-        .reset_index(),
+        exclusions=summary.exclusions_by_reason(tables["exclusions"]),
         form_ids=_ids_in_use(tables["fits"], FORM_IDS),
         items=tables["items"].head(_MOST_ITEMS_SHOWN),
         ability=scoring.ability,

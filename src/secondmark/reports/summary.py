@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from secondmark.errors import counted, quoted
+from secondmark.schemas.layouts import PLACE
 
 LEVELS = {"schools": "school", "classes": "class", "districts": "district", "students": "sheet"}
 # The whole administration is said to depart from the item model when its Taylor EDI is further from zero than this.
@@ -20,12 +21,16 @@ def describe_run(tables: Mapping[str, pd.DataFrame]) -> list[str]:
 def describe_input(files: pd.DataFrame, exclusions: pd.DataFrame, sheets: int) -> list[str]:
     read = f"Read {counted(files['records'].sum(), 'row')} from {counted(len(files), 'file')}"
     lines = [f"{read}: {counted(sheets, 'sheet')} to analyse, {counted(len(exclusions), 'row')} left out."]
-    for reason, rows in exclusions.groupby("reason", sort=False):
-        first = rows.iloc[0]
-        lines.append(
-            f"Left out {counted(len(rows), 'row')}, from {first['source_file']} line {first['source_line']}: {reason}."
-        )
-    return lines
+    return lines + [
+        f"Left out {counted(left.rows, 'row')}, from {left.source_file} line {left.source_line}: {left.reason}."
+        for left in exclusions_by_reason(exclusions).itertuples()
+    ]
+
+
+def exclusions_by_reason(exclusions: pd.DataFrame) -> pd.DataFrame:
+    """Each `reason`, its number of `rows`, and the place of the first."""
+    first_place = {name: (name, "first") for name in PLACE}
+    return exclusions.groupby("reason", sort=False).agg(rows=("reason", "size"), **first_place).reset_index()
 
 
 def headline(tables: Mapping[str, pd.DataFrame]) -> str:

@@ -88,7 +88,7 @@ _GROUP = ("students", *_PUBLISHED, "edi_taylor", "state_z", *_VERDICT)
 _ITEM_IDS = (*FORM_IDS, "item_id")
 _LOGISTIC = ("a", "b", "c", "a_se", "b_se", "c_se")
 NOMINAL_COLUMNS = ("slope", "intercept", "slope_se", "intercept_se")
-_FIT = ("log_likelihood", "parameter_count", "aic", "bic", "iterations", "converged")
+FIT_STATISTICS = ("log_likelihood", "parameter_count", "aic", "bic", "iterations", "converged")
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ TABLES = {
     "tests": Table(("test_id", "students", *_PUBLISHED, "edi_taylor")),
     "items": Table((*_ITEM_IDS, "key", "answers", "share_right", *CHANGES, "note"), _LOGISTIC, NOMINAL_COLUMNS),
     "item_parameters": Table(_ITEM_IDS, ("option", *NOMINAL_COLUMNS, *_LOGISTIC)),
-    "fits": Table((*FORM_IDS, "model", "supplied", "students", "items", *_FIT)),
+    "fits": Table((*FORM_IDS, "model", "supplied", "students", "items", *FIT_STATISTICS)),
     "norms": Table(("test_id", "level", "units", "suspects", "log_odds_sd", "note")),
     "funnel": Table(("level", "tail", "size", "limit")),
     "files": Table(("source_file", "records", "analysed", "excluded")),

@@ -23,7 +23,7 @@ def review_items(
         if "option" in parameters:
             problems = _missing_options(items, options, final, given)
     reasons[any_counts] = "any answer counts as right"
-    if reasons.notna().all() and len(final):
+    if reasons.notna().all():
         problems.append(
             f"{items['source_file'].iloc[0]} line {items['source_line'].iloc[0]}: no item of this test can be used, "
             f"the first because {reasons.iloc[0]}. Check the key and the columns of erased marks."
