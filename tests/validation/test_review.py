@@ -146,3 +146,11 @@ def test_oddities_are_warned_of(tmp_path):
     ]
     assert [words in warning for words, warning in zip(expected, read.warnings, strict=True)] == [True] * 6
     assert read.erased[0, 0] == -1
+
+
+def test_every_test_has_its_item_problems_named(tmp_path):
+    extract = "student_id,test_id,q1\n1,maths,B\n1,reading,C\n"
+    key = "test_id,item_id,key\nmaths,q1,A\nreading,q1,A\n"
+    found = problems(tmp_path, extract, key, "item_id,option,slope,intercept\nq1,A,1,0\n")
+    assert len(found) == 2
+    assert 'no parameters for "B"' in found[0] and 'no parameters for "C"' in found[1]

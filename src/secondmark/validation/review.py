@@ -37,16 +37,16 @@ def review(marks: Marks, codes: MarkSettings, limits: ValidationSettings, model:
     kept = reasons.isna().to_numpy()
     analysed, final, erased = sheets[kept].reset_index(drop=True), decoded.final[kept], decoded.erased[kept]
     erased[(erased >= 0) & (erased == final)] = BLANK
-    items = marks.items.assign(set_aside=pd.Series(dtype="str"))
+    items, item_problems = marks.items.assign(set_aside=pd.Series(dtype="str")), []
     for form, rows in analysed.groupby("form").indices.items():
         of_form = items[items["form"] == form]
         supplied = marks.parameters if marks.parameters.empty else marks.parameters[marks.parameters["form"] == form]
         cells = np.s_[rows, : len(of_form)]
-        set_aside, item_problems = review_items(of_form, decoded.options[form], final[cells], erased[cells], supplied)
+        set_aside, found = review_items(of_form, decoded.options[form], final[cells], erased[cells], supplied)
         items.loc[of_form.index, "set_aside"] = set_aside
-        # After other problems, these are mostly their echoes.
-        problems += [] if problems else item_problems
-    if problems:
+        item_problems += found
+    # After other problems, those with items are mostly their echoes.
+    if problems := problems or item_problems:
         raise InputError(*dict.fromkeys(problems))
 
     breaches = check(with_shared_ids(analysed), ANALYSED_SHEET_RULES)
