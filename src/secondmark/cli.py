@@ -6,10 +6,12 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 
-from secondmark.errors import InputError, ServiceError, StageError
+from secondmark.errors import InputError, ServiceError, StageError, counted
+from secondmark.stats.simulation.design import MOST_STUDENTS, PRESETS, Tampering
 
 _out = click.option(
     "--out",
@@ -21,6 +23,15 @@ _out = click.option(
 )
 _extracts = click.argument("extracts", metavar="EXTRACT...", nargs=-1, required=True)
 _key = click.option("--key", required=True, metavar="FILE", help="The answer key, with columns item_id and key.")
+_workers = click.option(
+    "--workers", type=click.IntRange(1, 256), metavar="N", help="Local Dask workers.  [default: one a core]"
+)
+_scheduler = click.option(
+    "--scheduler", default="", metavar="ADDRESS", help="Use this Dask scheduler instead of local workers."
+)
+_seed = click.option(
+    "--seed", type=click.IntRange(0), default=1, show_default=True, metavar="N", help="The same seed, the same result."
+)
 _settings = click.option(
     "--settings", "settings_file", type=click.Path(path_type=Path), metavar="FILE", help="A TOML file."
 )
@@ -44,8 +55,9 @@ def main() -> None:
 @click.option("--model", type=click.Choice(["nrm", "3pl", "2pl", "rasch"]), help="The item model.  [default: nrm]")
 @click.option("--item-parameters", default="", metavar="FILE", help="Use these parameters instead of calibrating.")
 @click.option("--ability", type=click.Choice(["map", "ml"]), help="How abilities are estimated.  [default: map]")
-@click.option("--workers", type=click.IntRange(1, 256), metavar="N", help="Local Dask workers.  [default: one a core]")
-@click.option("--scheduler", default="", metavar="ADDRESS", help="Use this Dask scheduler instead of local workers.")
+@click.option("--norms", default="", metavar="RUN", help="Screen against this earlier run's norms.")
+@_workers
+@_scheduler
 def run(
     extracts: tuple[str, ...],
     key: str,
@@ -54,18 +66,18 @@ def run(
     model: str | None,
     item_parameters: str,
     ability: str | None,
+    norms: str,
     workers: int | None,
     scheduler: str,
 ) -> None:
     """Analyse scanner extracts, and print the run folder."""
     from secondmark.extracts.settings import read_settings
-    from secondmark.flows.local import run_locally
 
-    if workers and scheduler:
-        raise click.UsageError("Give --workers or --scheduler, not both.")
+    cluster = _cluster(workers, scheduler)
     with _exit_statuses():
         settings = read_settings(settings_file, calibration={"model": model}, scoring={"ability": ability})
-        _conclude(run_locally(extracts, key, out, settings, item_parameters, workers or 0, scheduler))
+        files = {"extracts": list(extracts), "key": key, "item_parameters": item_parameters, "norms": norms}
+        _conclude(_analyse(out, files, settings=settings, **cluster))
 
 
 @main.command()
@@ -73,14 +85,13 @@ def run(
 def demo(out: Path) -> None:
     """Simulate a small state with planted tampering, and analyse it."""
     from secondmark.flows.demo import write_demo
-    from secondmark.flows.local import run_locally
     from secondmark.lineage.runs import open_run
     from secondmark.schemas.settings import Settings
 
     with _exit_statuses():
         files = write_demo(out)
         _say(f"Simulated a small state in {files.extract.parent}")
-        folder = run_locally([str(files.extract)], str(files.key), out, Settings())
+        folder = _analyse(out, {"extracts": [str(files.extract)], "key": str(files.key)}, settings=Settings())
         schools, planted = open_run(folder).schools, set(files.planted_schools)
         flagged = set(schools.loc[schools["flagged"], "school_id"])
         _conclude(
@@ -113,13 +124,137 @@ def check(extracts: tuple[str, ...], key: str, settings_file: Path | None) -> No
             click.echo(f"Warning: {warning}")
 
 
+@main.command()
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="simulation",
+    show_default=True,
+    metavar="DIR",
+    help="Where to write the files.",
+)
+@click.option(
+    "--preset",
+    type=click.Choice(list(PRESETS)),
+    default="realistic",
+    show_default=True,
+    help="The honest erasing to start from.",
+)
+@click.option("--design", type=click.Path(path_type=Path), metavar="FILE", help="A TOML file that changes the preset.")
+@click.option("--students", type=click.IntRange(1, MOST_STUDENTS), metavar="N", help="[default: the design's]")
+@click.option(
+    "--tamper",
+    type=click.Choice(["student", "class", "school", "district"]),
+    help="Plant tampering in units of this level.",
+)
+@click.option(
+    "--units", type=click.IntRange(0), metavar="N", help=f"Units to tamper with.  [default: {Tampering.units}]"
+)
+@click.option(
+    "--changes",
+    type=click.IntRange(1),
+    metavar="N",
+    help=f"Answers changed on a sheet.  [default: {Tampering.changes}]",
+)
+@_seed
+def simulate(
+    out: Path,
+    preset: str,
+    design: Path | None,
+    students: int | None,
+    tamper: str | None,
+    units: int | None,
+    changes: int | None,
+    seed: int,
+) -> None:
+    """Write a simulated extract, its key and the truth, and print their folder."""
+    from secondmark.extracts.settings import read_design
+    from secondmark.extracts.writing import require_room, write_simulation
+    from secondmark.stats.simulation import administration
+
+    with _exit_statuses():
+        plan = {"level": tamper, "units": units, "changes": changes}
+        chosen = read_design(design, preset, plan, population={"students": students})
+        require_room(out)
+        world = administration.simulate(chosen, seed)
+        write_simulation(world, out)
+        _say(f"Simulated {counted(len(world.changes), 'sheet')}, {(world.changes > 0).sum():,} of them tampered with.")
+        click.echo(out.absolute())
+
+
+@main.command()
+@_out
+@click.option(
+    "--run", "run_folder", default="", metavar="RUN", help="Study this run's own items and classes, not the paper's."
+)
+@click.option(
+    "--students",
+    type=click.IntRange(5_000, 1_000_000),
+    metavar="N",
+    help="In each data set of the paper's study.  [default: 250000]",
+)
+@click.option(
+    "--classes",
+    type=click.IntRange(1, 2_000),
+    metavar="N",
+    help="With --run, classes to tamper with in each way.  [default: 100]",
+)
+@_seed
+@_workers
+@_scheduler
+def study(
+    out: Path,
+    run_folder: str,
+    students: int | None,
+    classes: int | None,
+    seed: int,
+    workers: int | None,
+    scheduler: str,
+) -> None:
+    """Repeat the EDI paper's simulation study, or measure what a run could have detected."""
+    from secondmark.flows.local import run_locally
+    from secondmark.lineage.runs import open_run
+    from secondmark.reports.study import describe_study
+    from secondmark.schemas.manifest import STUDY_STAGES
+    from secondmark.schemas.settings import StudySettings
+
+    if students if run_folder else classes:
+        raise click.UsageError("--classes goes with --run, and --students without it.")
+    cluster, sizes = _cluster(workers, scheduler), {"students": students, "classes": classes}
+    with _exit_statuses():
+        run_folder = run_folder and str(open_run(run_folder).path.absolute())
+        settings = StudySettings(seed=seed, **{name: size for name, size in sizes.items() if size})
+        folder = run_locally(
+            "secondmark.flows.study:study", STUDY_STAGES, out, settings=settings, run=run_folder, **cluster
+        )
+        _announce(folder, *describe_study(dict(open_run(folder).tables)))
+
+
+def _cluster(workers: int | None, scheduler: str) -> dict[str, Any]:
+    if workers and scheduler:
+        raise click.UsageError("Give --workers or --scheduler, not both.")
+    return {"workers": workers or 0, "scheduler": scheduler}
+
+
+def _analyse(out: Path, files: dict[str, Any], **parameters: Any) -> Path:
+    from secondmark.flows.local import run_locally
+    from secondmark.lineage.inputs import locate_inputs
+    from secondmark.schemas.manifest import STAGES
+
+    locate_inputs(**files)
+    return run_locally("secondmark.flows.pipeline:analyse", STAGES, out, **files, **parameters)
+
+
 def _conclude(folder: Path, *last_words: str) -> None:
     from secondmark.lineage.runs import open_run
     from secondmark.reports.summary import describe_run
 
     # A run reads and checks a table at every look-up, and the summary looks at some of them several times.
-    tables = dict(open_run(folder).tables)
-    _say("", *describe_run(tables), *last_words, f"Report: {folder / 'report' / 'index.html'}")
+    _announce(folder, *describe_run(dict(open_run(folder).tables)), *last_words)
+
+
+def _announce(folder: Path, *summary: str) -> None:
+    _say("", *summary, f"Report: {folder / 'report' / 'index.html'}")
     click.echo(folder)
 
 

@@ -4,56 +4,85 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
+from secondmark.analysis.checks import check_p_values, misfit_warnings
 from secondmark.analysis.screening import screen_tests
+from secondmark.analysis.state_rules import flag_groups, flag_students, tier_schools
 from secondmark.analysis.units import Units, find_units, parent_of
-from secondmark.schemas.stages import Scores
+from secondmark.analysis.verdicts import evidence_by_test, evidence_over_tests, verdicts
+from secondmark.errors import InputError, listed
+from secondmark.schemas.layouts import plain_name
+from secondmark.schemas.settings import Settings
+from secondmark.schemas.stages import Norms, Scores
 from secondmark.schemas.tables import CHANGES
-from secondmark.stats.arrays import group_sums
+from secondmark.stats.arrays import Floats, group_sums
+from secondmark.stats.funnel import funnel_limits
 from secondmark.stats.indices import CONTINUITY_CORRECTION, edi, state_z
-from secondmark.stats.norm import Tally
-from secondmark.stats.screen import funnel_limits, judge, pool
 
 _SUMMED = (*CHANGES, "tested_erasures", "ended_right", "edi_expected", "edi_variance", "ability_variance")
 _FUNNEL_TAILS = [0.025, 0.001]
 
 
 def aggregate_units(
-    sheets: pd.DataFrame, scores: Scores, fits: pd.DataFrame, false_discovery_rate: float
+    sheets: pd.DataFrame, scores: Scores, fits: pd.DataFrame, settings: Settings, norms: Norms
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The tables by name, and warnings."""
-    tests = find_units(sheets, None, ["test_id"])
+    tests, rules = find_units(sheets, None, ["test_id"]), settings.state_rules
     by_test = {
         "students": Units(sheets, np.arange(len(sheets))),
         "classes": find_units(sheets, "class_id", ["test_id"]),
         "schools": find_units(sheets, "school_id", ["test_id"]),
         "districts": find_units(sheets, "district_id", ["test_id"]),
     }
-    screening = screen_tests(sheets, scores, fits, tests, by_test)
+    supplied, warnings = _match_norms(norms, tests.ids["test_id"])
+    screening = screen_tests(sheets, scores, fits, tests, by_test, supplied)
+    evidence = {level: evidence_by_test(level, units, screening, scores.students) for level, units in by_test.items()}
 
-    def verdicts(level: str) -> pd.DataFrame:
-        return _verdicts(screening.tallies[level], screening.notes[level], false_discovery_rate)
+    def groups(level: str, over_tests: str | None = None) -> pd.DataFrame:
+        units, own = by_test[level], evidence[level]
+        if over_tests:
+            units = find_units(sheets, over_tests)
+            own = evidence_over_tests(own, parent_of(by_test[level], units), len(units))
+        table = _group_indices(units, scores, tests).join(verdicts(own, settings.screen.false_discovery_rate))
+        if level == "schools":
+            table = table.join(
+                tier_schools(classes["state_z"], parent_of(by_test["classes"], units), len(units), rules)
+            )
+        return table.assign(state_flagged=flag_groups(table["state_z"], rules))
 
-    def over_all_tests(level: str, own_id: str) -> pd.DataFrame:
-        units = find_units(sheets, own_id)
-        parent = parent_of(by_test[level], units)
-        tally, notes = (
-            pool(screening.tallies[level], parent, len(units)),
-            screening.notes[level].groupby(parent).first(),
-        )
-        return _group_indices(units, scores, tests).join(_verdicts(tally, notes, false_discovery_rate))
-
-    students = sheets.join(_with_edi(scores.students)).join(verdicts("students"))
+    students = sheets.join(_with_edi(scores.students)).join(
+        verdicts(evidence["students"], settings.screen.false_discovery_rate)
+    )
     students.loc[students["theta"].isna(), "note"] = "no ability: every answer was erased or is on an item set aside"
+    students["state_z"] = _state_z(by_test["students"], scores, tests)
+    classes = groups("classes")
     tables = {
-        "students": students,
-        "classes": _group_indices(by_test["classes"], scores, tests).join(verdicts("classes")),
-        "school_tests": _group_indices(by_test["schools"], scores, tests).join(verdicts("schools")),
-        "schools": over_all_tests("schools", "school_id"),
-        "districts": over_all_tests("districts", "district_id"),
+        "students": students.assign(state_flagged=flag_students(students["state_z"], rules)),
+        "classes": classes,
+        "school_tests": groups("schools"),
+        "schools": groups("schools", "school_id"),
+        "districts": groups("districts", "district_id"),
         "tests": _group_indices(tests, scores, tests),
         "norms": screening.norms,
+        "norm_parameters": screening.norm_parameters,
+        "p_value_checks": check_p_values(by_test, screening.units),
     }
-    return tables | {"funnel": _funnel(tables)}, screening.warnings
+    return tables | {"funnel": _funnel(tables)}, warnings + screening.warnings + misfit_warnings(screening.norms)
+
+
+def _match_norms(norms: Norms, test_ids: pd.Series) -> tuple[dict[int, Floats], list[str]]:
+    """The supplied norms by test, and warnings. One without a test serves all; a lone one, a nameless test."""
+    if not norms:
+        return {}, []
+    fallback = next(iter(norms.values())) if len(norms) == 1 and test_ids.isna().all() else norms.get("")
+    chosen = [norms.get(plain_name(test_id), fallback) for test_id in test_ids.fillna("")]
+    missing = [test_id for test_id, norm in zip(test_ids.fillna(""), chosen, strict=True) if norm is None]
+    if len(missing) == len(chosen):
+        raise InputError(
+            f"The supplied norms are for the tests {listed(norms)}, and the extracts have {listed(missing)}. "
+            "Give the tests the same test_id in both."
+        )
+    warnings = [f"No norm was supplied for {listed(missing)}, so each was normed on itself."] if missing else []
+    return {test: norm for test, norm in enumerate(chosen) if norm is not None}, warnings
 
 
 def _with_edi(sums: pd.DataFrame) -> pd.DataFrame:
@@ -73,20 +102,12 @@ def _group_indices(units: Units, scores: Scores, tests: Units) -> pd.DataFrame:
     sums = {name: group_sums(units.member, scores.students[name].to_numpy(), len(units)) for name in _SUMMED}
     return _with_edi(units.ids.assign(**sums)).assign(
         students=group_sums(units.member, np.ones(len(units.member)), len(units)),
-        state_z=state_z(scores.students["wrong_to_right"].to_numpy(), tests.member, units.member, len(units)),
+        state_z=_state_z(units, scores, tests),
     )
 
 
-def _verdicts(tally: Tally, notes: pd.Series, false_discovery_rate: float) -> pd.DataFrame:
-    tested = pd.Series(tally.erasures > 0)
-    counts = {
-        "screened_erasures": tally.erasures,
-        "screened_right": tally.ended_right,
-        "norm_expected": tally.expected,
-        "norm_sd": np.sqrt(tally.variance),
-    }
-    note = notes.reindex(tested.index).fillna("no erasures that can be tested").mask(tested)
-    return pd.DataFrame(counts).where(tested).assign(**vars(judge(tally, false_discovery_rate)), note=note)
+def _state_z(units: Units, scores: Scores, tests: Units) -> Floats:
+    return state_z(scores.students["wrong_to_right"].to_numpy(), tests.member, units.member, len(units))
 
 
 def _funnel(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:

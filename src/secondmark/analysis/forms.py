@@ -42,6 +42,14 @@ class Form:
         """The positions of the items that are in the model."""
         return np.flatnonzero(self.items["set_aside"].isna())
 
+    @property
+    def sheet_order(self) -> Integers:
+        """The positions in the answer sheet's order: by the items' numbers if they have them, else as in the key."""
+        parts = self.items["item_id"].str.lower().str.extract(r"^(\D*)([0-9]{1,6})$")
+        numbers = parts[1].astype(float)
+        numbered = parts[0].nunique(dropna=False) == 1 and numbers.max() - numbers.min() < 2 * len(numbers)
+        return numbers.to_numpy().argsort(kind="stable") if numbered else np.arange(len(numbers))
+
     def responses(self) -> tuple[Integers, Booleans]:
         """The modelled items' final answers in the model's coding, and which of them were erased."""
         final = self.final.take(self.modelled, axis=1)

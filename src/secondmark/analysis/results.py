@@ -4,17 +4,16 @@ import pandas as pd
 
 from secondmark.analysis.aggregation import aggregate_units
 from secondmark.errors import counted, listed
-from secondmark.schemas.stages import Administration, Calibration, Results, Scores
-from secondmark.schemas.tables import COUNT, NOMINAL_COLUMNS, NUMBER, TABLES, TEXT, TRUTH
-
-_TYPE_NAMES = {TEXT: "text", COUNT: "count", NUMBER: "number", TRUTH: "true/false"}
+from secondmark.schemas.settings import Settings
+from secondmark.schemas.stages import Administration, Calibration, Norms, Results, Scores
+from secondmark.schemas.tables import NOMINAL_COLUMNS, TABLES, conform_tables
 
 
 def assemble_results(
-    administration: Administration, calibration: Calibration, scores: Scores, false_discovery_rate: float
+    administration: Administration, calibration: Calibration, scores: Scores, settings: Settings, norms: Norms
 ) -> Results:
     items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration.item_parameters)
-    units, screen_warnings = aggregate_units(administration.sheets, scores, calibration.fits, false_discovery_rate)
+    units, screen_warnings = aggregate_units(administration.sheets, scores, calibration.fits, settings, norms)
     warnings = [
         *(("validate", message) for message in administration.warnings),
         *(("calibrate", message) for message in calibration.warnings + _item_warnings(items)),
@@ -27,10 +26,8 @@ def assemble_results(
         "files": administration.files,
         "exclusions": administration.exclusions,
         "warnings": pd.DataFrame(warnings, columns=["stage", "message"]),
-        "dictionary": pd.DataFrame(),
     }
-    tables = {name: table.conform(frames[name]) for name, table in TABLES.items()}
-    return Results(tables | {"dictionary": TABLES["dictionary"].conform(_dictionary(tables))})
+    return Results(conform_tables(frames, TABLES))
 
 
 def _item_table(items: pd.DataFrame, parameters: pd.DataFrame) -> pd.DataFrame:
@@ -55,13 +52,3 @@ def _item_warnings(items: pd.DataFrame) -> list[str]:
     noted = items[items["set_aside"].isna()]
     names = (noted["test_id"] + " ").fillna("") + (noted["form_id"] + " ").fillna("") + noted["item_id"]
     return [f"{counted(len(group), 'item')} ({listed(group)}): {note}." for note, group in names.groupby(noted["note"])]
-
-
-def _dictionary(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    rows = [
-        (name, column, _TYPE_NAMES[declared[0]], declared[1])
-        for name, table in tables.items()
-        for column in table
-        if (declared := TABLES[name].declaration(column))
-    ]
-    return pd.DataFrame(rows, columns=list(TABLES["dictionary"].columns))

@@ -1,124 +1,132 @@
-"""Fit each test's norm and tally every unit against it."""
+"""Screen each test, and lay the results out by sheet and by unit."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.forms import form_title
+from secondmark.analysis.obstacles import barred_form_warnings, barred_forms, level_obstacle, whole_test_obstacle
 from secondmark.analysis.units import Units
-from secondmark.errors import counted
 from secondmark.schemas.stages import Scores
-from secondmark.stats.arrays import Integers, ratio
-from secondmark.stats.norm import FEWEST_ERASURES, FEWEST_UNITS, Erasures, Level, Tally, fit_norm
+from secondmark.stats.arrays import Floats, Integers
+from secondmark.stats.screen.leans import count_variances
+from secondmark.stats.screen.norm import PARAMETERS, Norm
+from secondmark.stats.screen.reasons import STANDOUT_P, checking_classes, heavy_erasers
+from secondmark.stats.screen.screening import Screened, screen
+from secondmark.stats.screen.sheets import ERASED, Sheets, nest
 
-_FEWEST_STUDENTS, _FEWEST_REVERSED_ITEMS = 100, 3
+SUMMED = (
+    "screened_erasures",
+    "screened_right",
+    "norm_expected",
+    "chance_variance",
+    "usual_right",
+    "usual_other",
+    "standout_sheets",
+    "standout_right",
+    "standout_usual",
+    "heavy_erasers",
+    "checking_classes",
+)
+_BY_UNIT = ("p_value", "log_ratio", "norm_variance")
 
 
 @dataclass(frozen=True)
 class Screening:
-    """`tallies` and `notes` are by level and cover its units of all tests. A note says why a unit has no tally."""
-
-    tallies: dict[str, Tally]
-    notes: dict[str, pd.Series]
+    sheets: pd.DataFrame
+    """Each sheet's part in the SUMMED columns."""
+    units: dict[str, pd.DataFrame]
+    """By level, for its units of all tests: the p-value, what it rests on, and a `note` that says why there is none."""
     norms: pd.DataFrame
+    norm_parameters: pd.DataFrame
     warnings: list[str]
 
 
 def screen_tests(
-    sheets: pd.DataFrame, scores: Scores, fits: pd.DataFrame, tests: Units, levels: dict[str, Units]
+    sheets: pd.DataFrame,
+    scores: Scores,
+    fits: pd.DataFrame,
+    tests: Units,
+    levels: dict[str, Units],
+    supplied: Mapping[int, Floats],
 ) -> Screening:
-    """`levels` runs from students to districts, and none of its units spans two tests."""
-    barred = _barred_forms(fits, scores.item_counts)
-    cells = scores.erasures.dropna(subset="chance")
-    cells = cells[~np.isin(sheets["form"].to_numpy()[cells["sheet"]], barred.index)]
-    tallies = {name: Tally.empty(len(units)) for name, units in levels.items()}
+    """`levels` runs from students to districts, and none of its units spans two tests. `supplied` norms are by test."""
+    barred, form = barred_forms(fits, scores.item_counts), sheets["form"].to_numpy()
+    usable = np.count_nonzero(scores.cells & ERASED, axis=1) * ~np.isin(form, barred.index)
+    # The order of the rows in the extract must not reach the random draws.
+    order = np.lexsort([sheets["student_id"].rank(method="first"), *(units.member for units in [*levels.values()][1:])])
+    parts = np.zeros((len(sheets), len(SUMMED)))
+    values = {name: np.full((len(units), len(_BY_UNIT)), np.nan) for name, units in levels.items()}
     notes = {name: pd.Series(index=pd.RangeIndex(len(units)), dtype="str") for name, units in levels.items()}
-    theta, unerased, erased = (
-        scores.students[name].to_numpy() for name in ("theta", "unerased_answers", "tested_erasures")
-    )
-    unerased_share, norms = ratio(unerased, unerased + erased), []
+    norms, parameters = [], []
     for test, test_id in enumerate(tests.ids["test_id"]):
-        in_test = tests.member == test
-        own = cells[in_test[cells["sheet"]]]
-        sheet = own["sheet"].to_numpy()
-        present = [_present(units.member[in_test]) for units in levels.values()]
-        members = [
-            _renumbered(units.member[sheet], numbers) for units, numbers in zip(levels.values(), present, strict=True)
-        ]
-        erasures = Erasures(
-            own["chance"].to_numpy(), theta[sheet], unerased_share[sheet], own["ended_right"].to_numpy(), members
-        )
-        obstacle = _obstacle(
-            barred, sheets.loc[in_test, "form"], scores.students.loc[in_test, "erasures"].sum(), len(own)
-        )
-        for name, numbers, level in zip(
-            levels, present, fit_norm(erasures, [len(numbers) for numbers in present]), strict=True
-        ):
-            note = None if level.tally else obstacle or _too_few_units(name, level, len(numbers))
-            if level.tally:
-                tallies[name].place(numbers, level.tally)
+        everyone, given = order[tests.member[order] == test], test in supplied
+        rows = everyone[~np.isin(form[everyone], barred.index)]
+        erasures = scores.students["erasures"].to_numpy()[everyone].sum()
+        obstacle = whole_test_obstacle(barred[barred.index.isin(form[everyone])], erasures, usable[rows].sum(), given)
+        if not obstacle:
+            own = _sheets_of(rows, form, scores, levels)
+            odds = scores.students["guessing_odds"].to_numpy()[rows]
+            screened = screen(own, odds, Norm.from_parameters(supplied[test]) if given else None)
+            parts[rows], by_unit = _lay_out(own, screened, levels["classes"].member[rows] >= 0)
+            parameters += [(test_id, *pair) for pair in zip(PARAMETERS, screened.norm.parameters, strict=True)]
+        for level, (name, units) in enumerate(levels.items()):
+            present, with_erasures = (_present(units.member[chosen]) for chosen in (everyone, rows[usable[rows] > 0]))
+            note = obstacle or level_obstacle(
+                name, len(present), len(with_erasures), screened.norm.lean_sds[level], given
+            )
+            norm: dict[str, Any] = {"test_id": test_id, "level": name, "units": len(with_erasures), "note": note}
+            if note:
+                notes[name].iloc[present] = note
             else:
-                notes[name].iloc[numbers] = note
-            norms.append((test_id, name, level.units, level.suspects, level.log_odds_sd, note))
+                named = units.member[rows] >= 0
+                values[name][units.member[rows][named]] = by_unit[level][own.members[level][named]]
+                norm |= {"log_odds_sd": screened.norm.lean_sds[level], "shift": screened.shifts[level]}
+                norm["suspects"] = screened.suspects[level].sum() if level < len(screened.suspects) else 0
+            norms.append({"suspects": 0, "shift": np.nan, "supplied": given} | norm)
     notes["students"] = sheets["form"].map(barred).astype("str").fillna(notes["students"])
-    table = pd.DataFrame(norms, columns=["test_id", "level", "units", "suspects", "log_odds_sd", "note"])
-    return Screening(tallies, notes, table, _barred_form_warnings(fits, barred))
-
-
-def _barred_form_warnings(fits: pd.DataFrame, barred: pd.Series) -> list[str]:
-    """A test's norm says nothing of one form that was kept out of it."""
-    forms = fits.assign(reason=fits["form"].map(barred)).dropna(subset=["form_id", "reason"])
-    return [
-        f"{counted(form.students, 'sheet')} of {form_title(form.test_id, form.form_id)} "
-        f"stayed out of the screen: {form.reason}."
-        for form in forms.itertuples()
-    ]
-
-
-def _barred_forms(fits: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
-    """The forms from which no verdict may come, with the reason."""
-    forms = fits.set_index("form").join(
-        items.assign(reversed_items=items["discrimination"] < 0)
-        .groupby("form")[["reversed_items", "erasures", "wrong_to_right"]]
-        .sum()
+    return Screening(
+        pd.DataFrame(parts, columns=list(SUMMED)),
+        {name: pd.DataFrame(values[name], columns=list(_BY_UNIT)).assign(note=notes[name]) for name in levels},
+        pd.DataFrame(norms),
+        pd.DataFrame(parameters, columns=["test_id", "parameter", "value"]),
+        barred_form_warnings(fits, barred),
     )
-    causes = {
-        "the item model did not converge": ~forms["converged"].fillna(True),
-        f"the items were calibrated on fewer than {_FEWEST_STUDENTS} students": (
-            ~forms["supplied"] & (forms["students"] < _FEWEST_STUDENTS)
-        ),
-        "the key looks wrong, since stronger students do worse on a quarter or more of the items": (
-            forms["reversed_items"] >= np.maximum(forms["items"] / 4, _FEWEST_REVERSED_ITEMS)
-        ),
-        "every erasure is wrong-to-right, so the extract seems to lack the other kinds": (
-            (forms["wrong_to_right"] == forms["erasures"]) & (forms["erasures"] >= FEWEST_ERASURES)
-        ),
+
+
+def _sheets_of(rows: Integers, form: Integers, scores: Scores, levels: dict[str, Units]) -> Sheets:
+    forms, own_form = np.unique(form[rows], return_inverse=True)
+    chances = scores.chances[forms].reshape(-1, scores.cells.shape[1])
+    items = np.flatnonzero(~np.isnan(chances).all(axis=0))
+    profile = own_form * scores.chances.shape[1] + scores.students["ability_node"].to_numpy()[rows]
+    groups = [units.member[rows] for units in levels.values()][1:]
+    return Sheets(scores.cells[rows].take(items, axis=1), profile, chances.take(items, axis=1), nest(groups))
+
+
+def _lay_out(sheets: Sheets, screened: Screened, in_class: Integers) -> tuple[Floats, list[Floats]]:
+    """Sheets x SUMMED, and for each level its units x _BY_UNIT."""
+    counts, classroom = screened.evidence.tally, sheets.parents[0]
+    share, standout = screened.norm.shares(counts), screened.p_values[0] <= STANDOUT_P
+    first_of_class = in_class & (np.diff(classroom, prepend=-1) > 0)
+    parts = {
+        "screened_erasures": counts.erasures,
+        "screened_right": counts.ended_right,
+        "norm_expected": counts.erasures * share,
+        "chance_variance": counts.erasures * share * (1 - share),
+        "usual_right": counts.right_exposure,
+        "usual_other": counts.exposure - counts.right_exposure,
+        "standout_sheets": standout,
+        "standout_right": standout * counts.ended_right,
+        "standout_usual": standout * counts.right_exposure,
+        "heavy_erasers": heavy_erasers(counts, screened.p_values[0]),
+        "checking_classes": first_of_class & checking_classes(counts, classroom, screened.p_values[1])[classroom],
     }
-    reasons = pd.Series(index=forms.index, dtype="str")
-    return reasons.case_when([(holds.astype(bool), reason) for reason, holds in causes.items()]).dropna()
-
-
-def _obstacle(barred: pd.Series, forms: pd.Series, erasures: int, usable: int) -> str | None:
-    """What keeps a whole test from having a norm."""
-    if not erasures:
-        return "there are no erasures, so there was nothing to test"
-    if usable >= FEWEST_ERASURES:
-        return None
-    if len(reasons := barred[barred.index.isin(forms)]):
-        return str(reasons.iloc[0])
-    return f"a norm needs {FEWEST_ERASURES} usable erasures, and the test has {usable}"
-
-
-def _too_few_units(name: str, level: Level, units: int) -> str:
-    if not units:
-        return f"the extract names no {name}"
-    return f"a norm needs {FEWEST_UNITS} {name} with erasures, and the test has {level.units}"
+    variances = count_variances(counts.erasures, share, sheets.parents, screened.norm.lean_sds)
+    by_unit = zip(screened.p_values, screened.evidence.log_ratios, variances, strict=True)
+    return np.column_stack([parts[name] for name in SUMMED]), [np.column_stack(columns) for columns in by_unit]
 
 
 def _present(member: Integers) -> Integers:
     return np.flatnonzero(np.bincount(member + 1)[1:])
-
-
-def _renumbered(member: Integers, present: Integers) -> Integers:
-    return np.where(member >= 0, np.searchsorted(present, member), -1)

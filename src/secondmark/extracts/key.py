@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from secondmark.errors import InputError
-from secondmark.extracts.text import plain_name, read_table
-from secondmark.schemas.layouts import FORM_IDS, KEY_COLUMNS, KEY_SEPARATOR, MOST_FORMS, PLACE, plain_mark
+from secondmark.extracts.text import read_table
+from secondmark.schemas.layouts import FORM_IDS, KEY_COLUMNS, KEY_SEPARATOR, MOST_FORMS, PLACE, plain_mark, plain_name
 from secondmark.schemas.manifest import InputFile
 from secondmark.stats.models import MOST_ITEMS
 

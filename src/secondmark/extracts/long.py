@@ -6,8 +6,8 @@ import pandas as pd
 from secondmark.errors import InputError, counted, listed
 from secondmark.extracts.key import Forms
 from secondmark.extracts.sheets import Labels, Sheets, not_given
-from secondmark.extracts.text import TextTable, plain_name
-from secondmark.schemas.layouts import BLANK, LONG_COLUMNS, PLACE, SHEET_IDS
+from secondmark.extracts.text import TextTable
+from secondmark.schemas.layouts import BLANK, LONG_COLUMNS, PLACE, SHEET_IDS, plain_name
 from secondmark.schemas.stages import Codes
 
 

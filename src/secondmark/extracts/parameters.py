@@ -2,13 +2,12 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from secondmark.errors import InputError, listed
 from secondmark.extracts.key import form_name, scopes
-from secondmark.extracts.text import TextTable, plain_name, read_table
-from secondmark.schemas.layouts import FORM_IDS, FORMULA_START, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS, plain_mark
+from secondmark.extracts.text import TextTable, as_numbers, read_table, unguarded
+from secondmark.schemas.layouts import FORM_IDS, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS, plain_mark, plain_name
 from secondmark.schemas.manifest import InputFile
 
 _IDS = (*FORM_IDS, "item_id")
@@ -25,13 +24,11 @@ def read_parameters(file: InputFile) -> pd.DataFrame:
         rows, numbers = table.texts([*_IDS, *LOGISTIC_PARAMETERS]), list(LOGISTIC_PARAMETERS)
         rows["c"] = rows["c"].mask(rows["c"].isna() & rows["b"].notna(), "0")
     for column in _IDS:
-        rows[column] = rows[column].str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+        rows[column] = unguarded(rows[column])
 
     has_values = rows[numbers].notna().any(axis=1)
     for column in numbers:
-        plain = rows[column].str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
-        # Python's float is exact, so parameters that a run wrote come back to the last bit.
-        rows[column] = plain.where(np.isfinite(pd.to_numeric(plain, errors="coerce"))).map(float).astype(float)
+        rows[column] = as_numbers(rows[column])
     names = rows[list(_IDS)].fillna("").map(plain_name).assign(option=rows.get("option", ""))
     return rows.assign(
         name=names["item_id"],

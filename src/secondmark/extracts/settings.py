@@ -1,42 +1,76 @@
-"""Reading the settings file."""
+"""Reading the TOML files: settings, and designs to simulate."""
 
 import tomllib
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from secondmark.errors import InputError
 from secondmark.schemas.settings import Settings
+from secondmark.stats.simulation.design import MOST_ANSWERS, PRESETS, Design, Tampering
+
+Declared = TypeVar("Declared")
 
 
 def read_settings(path: Path | None, **overrides: dict[str, Any]) -> Settings:
     """The file's settings, if there is one. `overrides` are by section, and those that are None do not count."""
+    return _read(Settings, Settings().model_dump(), path, overrides)
+
+
+def read_design(path: Path | None, preset: str, tampering: dict[str, Any], **overrides: dict[str, Any]) -> Design:
+    """The preset as the file and `overrides` change it. `tampering` is one more plan, unless it is all None."""
+    design = _read(Design, asdict(PRESETS[preset]), path, overrides, known={"tampering": asdict(Tampering())})
+    if design.population.students * design.population.items > MOST_ANSWERS:
+        raise InputError(f"The design has more than {MOST_ANSWERS:,} answers. Ask for fewer students or items.")
+    plans = (Tampering(**given),) if (given := _given(tampering)) else ()
+    return replace(design, tampering=design.tampering + plans)
+
+
+def _read(
+    kind: type[Declared],
+    defaults: dict[str, Any],
+    path: Path | None,
+    overrides: dict[str, dict[str, Any]],
+    known: dict[str, Any] | None = None,
+) -> Declared:
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
-        settings = Settings.model_validate(values)
+        values = defaults | {
+            section: defaults[section] | entries if _are_tables(defaults.get(section), entries) else entries
+            for section, entries in (tomllib.loads(path.read_text("utf-8-sig")) if path else {}).items()
+        }
+        TypeAdapter(kind).validate_python(values)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path of the settings file.") from None
+        raise InputError(f"{path}: {error.strerror}. Check the path of the file.") from None
     except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{path}: {error}. Correct it, and save the file as TOML in UTF-8.") from None
     except ValidationError as error:
-        raise InputError(
-            *(f"{path}, {_explain(problem['loc'], problem['type'], problem['msg'])}" for problem in error.errors())
-        ) from None
-    values = settings.model_dump()
-    for section, changes in overrides.items():
-        values[section] |= {name: value for name, value in changes.items() if value is not None}
-    return Settings.model_validate(values)
+        names = defaults | (known or {})
+        raise InputError(*(f"{path}, {_explain(problem, names)}" for problem in error.errors())) from None
+    changed = {section: values[section] | _given(changes) for section, changes in overrides.items()}
+    return TypeAdapter(kind).validate_python(values | changed)
 
 
-def _explain(location: tuple[int | str, ...], kind: str, message: str) -> str:
-    place, known = ".".join(map(str, location)), Settings().model_dump()
+def _are_tables(*values: Any) -> bool:
+    return all(isinstance(value, dict) for value in values)
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _explain(problem: Any, known: dict[str, Any]) -> str:
+    location, kind = problem["loc"], problem["type"]
+    place = ".".join(str(part + 1) if isinstance(part, int) else part for part in location)
     if kind == "tuple_type":
-        return f'{place}: write a list, such as ["*"].'
-    if kind != "extra_forbidden":
-        return f"{place}: {message}."
+        return (
+            f"{place}: write {f'[[{place}]] above each one' if len(location) == 1 else 'a list, in square brackets'}."
+        )
+    if kind not in ("extra_forbidden", "unexpected_keyword_argument"):
+        return f"{place}: {problem['msg'].removeprefix('Value error, ')}."
     if len(location) > 1:
-        return f"{place}: there is no such setting. [{location[0]}] takes {', '.join(known[str(location[0])])}."
+        return f"{place}: there is no such setting. [{location[0]}] takes {', '.join(known[location[0]])}."
     if homes := [section for section, names in known.items() if location[0] in names]:
         return f"{place}: this setting belongs under [{homes[0]}]. Move it there."
     return f"{place}: there is no such section. The sections are {', '.join(known)}."

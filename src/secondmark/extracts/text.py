@@ -18,7 +18,7 @@ from bs4.dammit import UnicodeDammit
 from numpy.typing import DTypeLike, NDArray
 
 from secondmark.errors import InputError, counted, listed
-from secondmark.schemas.layouts import MOST_COLUMNS
+from secondmark.schemas.layouts import FORMULA_START, MOST_COLUMNS, plain_name
 from secondmark.schemas.manifest import InputFile
 
 _DELIMITERS = ",;\t|"
@@ -90,9 +90,15 @@ class TextTable:
             raise InputError(*problems)
 
 
-def plain_name(name: str) -> str:
-    """A column or item name with its letter case and spacing set aside."""
-    return re.sub(r"\s+", "_", name.strip().casefold())
+def as_numbers(text: pd.Series) -> pd.Series:
+    """NaN for anything but a finite number. Python's float is exact, so what a run wrote comes back to the last bit."""
+    plain = text.str.replace(",", ".").str.replace("\N{MINUS SIGN}", "-")
+    return plain.where(np.isfinite(pd.to_numeric(plain, errors="coerce"))).map(float).astype(float)
+
+
+def unguarded(text: pd.Series) -> pd.Series:
+    """Without the apostrophe that a run's CSV tables put before what looks like a formula."""
+    return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
 
 
 def read_table(file: InputFile, marker: str) -> TextTable:

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from secondmark.extracts.writing import school_ids, write_simulation
+from secondmark.extracts.writing import sheet_ids, write_simulation
 from secondmark.lineage.folders import private_folder
-from secondmark.stats.simulation import Design, simulate
+from secondmark.stats.simulation.administration import simulate
+from secondmark.stats.simulation.design import Design, Tampering
 
-_SEED = 1
+_DESIGN, _SEED = Design(tampering=(Tampering("school", units=3, students=5, changes=5),)), 1
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,8 @@ class Demo:
 
 
 def write_demo(out: Path) -> Demo:
-    """Write the extract, the key and the list of tampered schools to `out/demo`."""
-    simulation, folder = simulate(Design(), _SEED), private_folder(out, "demo")
-    planted = school_ids(simulation.tampered_schools)
+    """Write the extract, the key, the truth and the list of tampered schools to `out/demo`."""
+    simulation, folder = simulate(_DESIGN, _SEED), private_folder(out, "demo")
+    planted = list(sheet_ids(simulation.roster).loc[simulation.changes > 0, "school_id"].unique())
     (folder / "planted_schools.csv").write_text("\n".join(["school_id", *planted, ""]))
     return Demo(*write_simulation(simulation, folder), planted)

@@ -1,4 +1,4 @@
-"""The flow."""
+"""The flow that analyses an administration."""
 
 from pathlib import Path
 
@@ -21,14 +21,15 @@ def analyse(
     item_parameters: str = "",
     workers: int = 0,
     scheduler: str = "",
+    norms: str = "",
 ) -> Path:
     """Analyse one administration's erasures, and return the sealed run folder."""
-    store, inputs = Store(Path(out).absolute()), identify_inputs(extracts, key, item_parameters)
+    store, inputs = Store(Path(out).absolute()), identify_inputs(extracts, key, item_parameters, norms)
     marks = ingest(store, inputs)
     sheets = validate(store, marks, settings)
     with Cluster(scratch_folder(store.out), workers, scheduler) as cluster:
         fits = calibrate(store, sheets, settings.calibration.max_iterations, cluster)
         scores = score(store, sheets, fits, settings.scoring, cluster)
-    results = aggregate(store, sheets, fits, scores, settings.screen)
+    results = aggregate(store, sheets, fits, scores, settings, inputs)
     documents = report(store, results, settings)
     return seal(store, inputs, settings, [marks, sheets, fits, scores, results, documents])

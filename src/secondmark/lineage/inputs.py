@@ -8,13 +8,14 @@ from pathlib import Path
 from secondmark.errors import InputError
 from secondmark.lineage.digests import file_digest
 from secondmark.schemas.layouts import MOST_FILE_BYTES
-from secondmark.schemas.manifest import InputFile
+from secondmark.schemas.manifest import MANIFEST_NAME, InputFile
 
 
-def locate_inputs(extracts: Sequence[str], key: str, item_parameters: str = "") -> dict[Path, str]:
+def locate_inputs(extracts: Sequence[str], key: str, item_parameters: str = "", norms: str = "") -> dict[Path, str]:
     """Each file's absolute path and its role. Refuses files that cannot be read, without reading any."""
     given = [*((Path(path).absolute(), "extract") for path in extracts), (Path(key).absolute(), "key")]
     given += [(Path(item_parameters).absolute(), "item_parameters")] if item_parameters else []
+    given += [(_norms_file(Path(norms).absolute()), "norms")] if norms else []
     times_given = Counter(path.resolve() for path, _ in given)
     problems = [] if extracts else ["No extract was given. Name at least one."]
     for path, role in given:
@@ -31,13 +32,24 @@ def locate_inputs(extracts: Sequence[str], key: str, item_parameters: str = "") 
     return dict(given)
 
 
-def identify_inputs(extracts: Sequence[str], key: str, item_parameters: str = "") -> list[InputFile]:
+def identify_inputs(extracts: Sequence[str], key: str, item_parameters: str = "", norms: str = "") -> list[InputFile]:
     """Hash the files. Each goes by its bare name, or by as much of its path as tells it from a namesake."""
-    roles, inputs = locate_inputs(extracts, key, item_parameters), []
+    roles, inputs = locate_inputs(extracts, key, item_parameters, norms), []
     for path, role in roles.items():
         shared_folder = os.path.commonpath([other.parent for other in roles if other.name == path.name])
         name = path.relative_to(shared_folder).as_posix()
-        inputs.append(
-            InputFile(role=role, name=name, path=str(path), size=path.stat().st_size, sha256=file_digest(path))
-        )
+        inputs.append(identify_file(path, role, name))
     return inputs
+
+
+def identify_file(path: Path, role: str, name: str) -> InputFile:
+    return InputFile(role=role, name=name, path=str(path), size=path.stat().st_size, sha256=file_digest(path))
+
+
+def _norms_file(path: Path) -> Path:
+    """A run folder stands for its table of norms."""
+    if not (path / MANIFEST_NAME).is_file():
+        return path
+    if not (table := path / "tables" / "norm_parameters.csv").exists():
+        raise InputError(f"{path}: this run stored no norms. Run its extracts again, and give the new run folder.")
+    return table

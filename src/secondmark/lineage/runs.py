@@ -8,25 +8,27 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
+from typing import Literal
 
 import pandas as pd
+from pydantic import BaseModel
 
 from secondmark.errors import InputError
 from secondmark.lineage.digests import code_digest, file_digest, folder_digests, versions
 from secondmark.lineage.folders import draft_folder, private_folder
 from secondmark.schemas.manifest import FORMAT_VERSION, MANIFEST_NAME, InputFile, Manifest, StageRecord
-from secondmark.schemas.settings import Settings
 
 
 def seal_run(
     out: Path,
+    kind: Literal["runs", "studies"],
     sources: Mapping[str, Path],
     inputs: Sequence[InputFile],
-    settings: Settings,
+    settings: BaseModel,
     stages: Sequence[StageRecord],
     flow_run_id: str,
 ) -> Path:
-    """Copy each of `sources` to its place in a new run folder, write its manifest and make it read-only."""
+    """Copy each of `sources` to its place in a new folder of `out/kind`, write its manifest and make it read-only."""
     now = datetime.now(UTC)
     run_id = f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
     with draft_folder(out) as draft:
@@ -47,7 +49,7 @@ def seal_run(
         (draft / MANIFEST_NAME).write_text(manifest.model_dump_json(indent=2), "utf-8")
         for path in (draft, *draft.rglob("*")):
             path.chmod(0o700 if path.is_dir() else 0o400)
-        return draft.rename(private_folder(out, "runs") / run_id)
+        return draft.rename(private_folder(out, kind) / run_id)
 
 
 @dataclass(frozen=True)

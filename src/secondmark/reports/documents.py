@@ -7,14 +7,23 @@ import pyarrow as pa
 import pyarrow.csv
 
 from secondmark.reports.page import render_page
+from secondmark.reports.study import render_study
 from secondmark.schemas.layouts import FORMULA_START
-from secondmark.schemas.settings import ScoringSettings, ScreenSettings
+from secondmark.schemas.settings import Settings, StudySettings
 from secondmark.schemas.stages import Documents
 
 
-def write_documents(tables: Mapping[str, pd.DataFrame], scoring: ScoringSettings, screen: ScreenSettings) -> Documents:
+def write_documents(tables: Mapping[str, pd.DataFrame], settings: Settings) -> Documents:
+    return _documents(tables, render_page(tables, settings))
+
+
+def write_study_documents(tables: Mapping[str, pd.DataFrame], settings: StudySettings) -> Documents:
+    return _documents(tables, render_study(tables, settings))
+
+
+def _documents(tables: Mapping[str, pd.DataFrame], page: str) -> Documents:
     files = {f"tables/{name}.csv": _as_csv(table) for name, table in tables.items()}
-    return Documents(files | {"report/index.html": render_page(tables, scoring, screen).encode()})
+    return Documents(files | {"report/index.html": page.encode()})
 
 
 def _as_csv(table: pd.DataFrame) -> bytes:

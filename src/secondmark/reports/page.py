@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from secondmark.errors import counted
 from secondmark.reports import summary
 from secondmark.reports.funnel import draw_funnel
+from secondmark.reports.rendering import render
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
-from secondmark.schemas.settings import ScoringSettings, ScreenSettings
+from secondmark.schemas.settings import Settings
 
 _UNFLAGGED_SHOWN = {"schools": 15, "classes": 5, "districts": 5}
 _UNSCREENED_SHOWN, _MOST_SHOWN, _MOST_ITEMS_SHOWN = 20, 300, 2_000
@@ -28,27 +26,12 @@ class Ranking:
     screened: bool
 
 
-def render_page(tables: Mapping[str, pd.DataFrame], scoring: ScoringSettings, screen: ScreenSettings) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "number": _number,
-        "chance": _chance,
-        "text": _text,
-        "rows": _rows,
-        "model_name": _MODEL_NAMES.get,
-    }
-    environment.tests["null"] = pd.isna
+def render_page(tables: Mapping[str, pd.DataFrame], settings: Settings) -> str:
     limits, has_erasures = tables["funnel"], bool(tables["tests"]["erasures"].sum())
     funnel_level = limits["level"].iloc[0] if len(limits) else None
-    return environment.get_template("index.html").render(
+    return render(
+        "index.html",
         tables=tables,
-        counted=counted,
         headline=summary.headline(tables),
         level_lines=summary.describe_levels(tables),
         departures=summary.describe_departures(tables["tests"]),
@@ -59,8 +42,12 @@ def render_page(tables: Mapping[str, pd.DataFrame], scoring: ScoringSettings, sc
         exclusions=summary.exclusions_by_reason(tables["exclusions"]),
         form_ids=_ids_in_use(tables["fits"], FORM_IDS),
         items=tables["items"].head(_MOST_ITEMS_SHOWN),
-        ability=scoring.ability,
-        false_discovery_rate=screen.false_discovery_rate,
+        ability=settings.scoring.ability,
+        false_discovery_rate=settings.screen.false_discovery_rate,
+        state_rules=settings.state_rules,
+        comparison=_compare(tables),
+        tiers=tables["schools"]["state_tier"].value_counts().reindex(list(settings.state_rules.tiers), fill_value=0),
+        model_names=_MODEL_NAMES,
     )
 
 
@@ -75,21 +62,22 @@ def _rank(level: str, table: pd.DataFrame) -> Ranking:
     return Ranking(level, _ids_in_use(table, (*UNIT_IDS, "test_id")), rows, len(table), bool(len(screened)))
 
 
+def _compare(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """For each level, how many units each rule flags."""
+    rows = [
+        {
+            "level": level,
+            "units": len(table),
+            "screen": table["flagged"].sum() if table["p_value"].notna().any() else None,
+            "state": table["state_flagged"].sum(),
+            "both": (table["flagged"] & table["state_flagged"]).sum(),
+            "edi": (table["edi_p"] <= 0.001).sum(),
+        }
+        for level in summary.LEVELS
+        if len(table := tables[level])
+    ]
+    return pd.DataFrame(rows)
+
+
 def _ids_in_use(table: pd.DataFrame, names: tuple[str, ...]) -> list[str]:
     return [name for name in names if name in table and table[name].notna().any()]
-
-
-def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return table.to_dict("records")
-
-
-def _text(value: Any) -> str:
-    return "" if pd.isna(value) else str(value)
-
-
-def _number(value: Any, places: int = 0) -> str:
-    return "\N{EN DASH}" if pd.isna(value) else f"{value:z,.{places}f}".replace("-", "\N{MINUS SIGN}")
-
-
-def _chance(value: Any) -> str:
-    return "< 0.0001" if pd.notna(value) and value < 1e-4 else _number(value, 4)

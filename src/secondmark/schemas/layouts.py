@@ -26,6 +26,11 @@ MOST_FORMS = 1_000
 MOST_CELLS = 2 * 10**9
 
 
+def plain_name(name: str) -> str:
+    """A column or item name with its letter case and spacing set aside."""
+    return re.sub(r"\s+", "_", name.strip().casefold())
+
+
 def plain_mark(text: str) -> str:
     """A mark with its letter case, padding and number format (01, 1.0) set aside."""
     return re.sub(r"^0*([1-9][0-9]*|0)(?:[.,]0+)?$", r"\1", text.strip().upper())

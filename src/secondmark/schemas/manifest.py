@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.json"
 STAGES = ("ingest", "validate", "calibrate", "score", "aggregate", "report", "seal")
+STUDY_STAGES = ("simulate", "present", "seal")
 
 
 class Entry(BaseModel):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 
 def _as_text(code: Any) -> Any:
@@ -15,7 +15,7 @@ AbilityMethod = Literal["map", "ml"]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class MarkSettings(Section):
@@ -47,9 +47,37 @@ class ScreenSettings(Section):
     )
 
 
+class StateRuleSettings(Section):
+    group_sd: float = Field(default=3, gt=0, description="A class, school or district is flagged from this state_z.")
+    student_sd: float = Field(
+        default=4, gt=0, description="A sheet is flagged above this many SDs over the mean wrong-to-right count."
+    )
+    tiers: dict[str, Annotated[float, Field(ge=0, le=100)]] = Field(
+        default={"clear": 0, "minimal": 5.5, "moderate": 10.5, "severe": 24.5},
+        description="Each tier of schools, and the percentage of flagged classes at which it begins.",
+    )
+    top_tier_class_sd: float | None = Field(
+        default=None, gt=0, description="One class with this state_z puts its school in the top tier."
+    )
+
+    @field_validator("tiers")
+    @classmethod
+    def _in_order(cls, tiers: dict[str, float]) -> dict[str, float]:
+        if 0 not in tiers.values() or len(set(tiers.values())) < len(tiers):
+            raise ValueError("begin one tier at 0, and no two at the same percentage")
+        return dict(sorted(tiers.items(), key=lambda tier: tier[1]))
+
+
+class StudySettings(Section):
+    seed: int = Field(default=1, ge=0, description="The same seed gives the same study.")
+    students: int = Field(default=250_000, ge=5_000, le=1_000_000, description="In each data set of the paper's study.")
+    classes: int = Field(default=100, ge=1, le=2_000, description="Tampered with in each way, in the study of a run.")
+
+
 class Settings(Section):
     marks: MarkSettings = MarkSettings()
     validation: ValidationSettings = ValidationSettings()
     calibration: CalibrationSettings = CalibrationSettings()
     scoring: ScoringSettings = ScoringSettings()
     screen: ScreenSettings = ScreenSettings()
+    state_rules: StateRuleSettings = StateRuleSettings()

@@ -8,6 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Codes = NDArray[np.integer[Any]]
+Norms = dict[str, NDArray[np.floating[Any]]]
+"""Supplied norms' parameters, by the plain name of their test. That is empty for a test without a name."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +66,11 @@ class Calibration:
 @dataclass(frozen=True)
 class Scores:
     students: pd.DataFrame
-    """A row for each sheet of the Administration: erasure counts and the fields of StudentEvidence."""
-    erasures: pd.DataFrame
-    """A row for each erased cell in the model: `sheet`, `position`, `chance` and `ended_right`."""
+    """A row for each sheet of the Administration: erasure counts, and its fields of StudentEvidence and Reading."""
+    cells: Codes
+    """Sheets x items in the order of the sheet: each cell's state for the screen."""
+    chances: NDArray[np.float64]
+    """Forms x abilities x those items: the chance of a right answer."""
     item_counts: pd.DataFrame
     """A row for each item of the Administration."""
 

@@ -19,7 +19,6 @@ class StudentEvidence:
     """One value a student. The sums run over erased items and are zero for a student without an ability."""
 
     theta: Floats
-    unerased_answers: Floats
     tested_erasures: Floats
     ended_right: Floats
     edi_expected: Floats
@@ -31,15 +30,12 @@ class StudentEvidence:
 
 def weigh_erasures(
     items: Items, responses: Integers, erased: Booleans, method: str, map_shards: ShardMap = map
-) -> tuple[StudentEvidence, Floats]:
-    """Estimate abilities from the unerased cells and test the erased ones. Both arrays are students x items.
-
-    Also returns P, the chance of a right answer, for each erased cell in row order (NaN without an ability).
-    """
+) -> StudentEvidence:
+    """Estimate abilities from the unerased cells and test the erased ones. Both arrays are students x items."""
     shards = [(responses[rows], erased[rows]) for rows in shard_slices(len(responses))]
-    students, chances = zip(*map_shards(partial(_weigh_shard, items, method), shards), strict=True)
+    students = list(map_shards(partial(_weigh_shard, items, method), shards))
     columns = (np.concatenate([getattr(part, field.name) for part in students]) for field in fields(StudentEvidence))
-    return StudentEvidence(*columns), np.concatenate(chances)
+    return StudentEvidence(*columns)
 
 
 def edi(ended_right: Floats, expected: Floats, variance: Floats, correction: float = 0.0) -> Floats:
@@ -89,17 +85,17 @@ def generalized_binomial_tail(chances: Floats, counts: Integers, successes: Inte
     return tails
 
 
-def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) -> tuple[StudentEvidence, Floats]:
+def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) -> StudentEvidence:
     responses, erased = shard
     students = len(responses)
     unerased = np.where(erased, MISSING, responses)
     theta, _ = estimate_abilities(items, unerased, method)
 
     student, item = np.nonzero(erased)
-    all_chances, tested = np.full(len(student), np.nan), ~np.isnan(theta[student])
+    tested = ~np.isnan(theta[student])
     student, item = student[tested], item[tested]
     cells, at, final = items.take(item), theta[student, None], responses[student, item]
-    all_chances[tested] = chances = np.minimum(cells.of_right_answer(cells.probabilities(at))[:, 0], 1)
+    chances = np.minimum(cells.of_right_answer(cells.probabilities(at))[:, 0], 1)
     gradient = group_sums(student, cells.of_right_answer(cells.derivatives(at))[:, 0], students)
     counts = np.bincount(student, minlength=students)
     ended_right = group_sums(student, (final >= 0) & items.right[item, final], students)
@@ -108,9 +104,8 @@ def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) ->
     ability_variance, signed_root = np.zeros(students), np.full(students, np.nan)
     ability_variance[who] = gradient[who] ** 2 / _information(items, unerased[who] >= 0, theta[who])
     signed_root[who] = l_index(items, responses[who], erased[who])
-    evidence = StudentEvidence(
+    return StudentEvidence(
         theta=theta,
-        unerased_answers=(unerased >= 0).sum(axis=1).astype(float),
         tested_erasures=counts.astype(float),
         ended_right=ended_right,
         edi_expected=group_sums(student, chances, students),
@@ -119,7 +114,6 @@ def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) ->
         exact_p=generalized_binomial_tail(chances, counts, ended_right.astype(np.int64)),
         l_index=signed_root,
     )
-    return evidence, all_chances
 
 
 def _information(items: Items, answered: Booleans, theta: Floats) -> Floats:

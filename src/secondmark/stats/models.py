@@ -69,6 +69,10 @@ class Items:
         """Sum probabilities or their derivatives over the right options, giving items x points."""
         return (by_option * self.right[:, :, None]).sum(axis=1)
 
+    def right_chances(self, theta: Floats) -> Floats:
+        """The chance of a right answer, points x items."""
+        return self.of_right_answer(self.probabilities(theta)).T
+
     def scores(self, theta: Floats) -> Floats:
         """d log P / d (slopes, intercepts, logit of guessing), as items x options x parameters x points."""
         softmax, probabilities = self._softmax_and_probabilities(theta)
@@ -80,7 +84,7 @@ class Items:
 
     def discrimination(self) -> Floats:
         """How much likelier a right answer is at theta = 1 than at theta = -1, for each item."""
-        low, high = self.of_right_answer(self.probabilities(np.array([-1.0, 1.0]))).T
+        low, high = self.right_chances(np.array([-1.0, 1.0]))
         return high - low
 
 

@@ -9,6 +9,6 @@ ShardMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
 """Applies a function to each shard and yields the results in order. The built-in `map` is one."""
 
 
-def shard_slices(students: int) -> list[slice]:
-    """Consecutive ranges of at most SHARD_SIZE students; one empty range if there are none."""
-    return [slice(start, start + SHARD_SIZE) for start in range(0, max(students, 1), SHARD_SIZE)]
+def shard_slices(students: int, size: int = SHARD_SIZE) -> list[slice]:
+    """Consecutive ranges of at most `size` students; one empty range if there are none."""
+    return [slice(start, start + size) for start in range(0, max(students, 1), size)]

@@ -7,12 +7,13 @@ from prefect.runtime import flow_run
 from secondmark.analysis.calibration import calibrate_forms
 from secondmark.analysis.results import assemble_results
 from secondmark.analysis.scoring import score_sheets
+from secondmark.extracts.norms import read_norms
 from secondmark.extracts.reading import read_marks
 from secondmark.lineage.runs import seal_run
 from secondmark.lineage.store import Store
 from secondmark.reports.documents import write_documents
 from secondmark.schemas.manifest import InputFile, StageRecord
-from secondmark.schemas.settings import ScoringSettings, ScreenSettings, Settings
+from secondmark.schemas.settings import ScoringSettings, Settings, StudySettings
 from secondmark.schemas.stages import Administration, Calibration, Marks, Results, Scores
 from secondmark.stats.shards import ShardMap
 from secondmark.tasks.stage import stage
@@ -21,8 +22,9 @@ from secondmark.validation.review import review
 
 @stage
 def ingest(store: Store, inputs: list[InputFile]) -> StageRecord:
-    """Read the extracts, the key and any item parameters."""
-    return store.produce("ingest", inputs, lambda: read_marks(inputs))
+    """Read the extracts, the key and any item parameters. Faulty norms are refused now, before the long stages."""
+    read_norms(inputs)
+    return store.produce("ingest", [file for file in inputs if file.role != "norms"], lambda: read_marks(inputs))
 
 
 @stage
@@ -58,32 +60,39 @@ def score(
 
 @stage
 def aggregate(
-    store: Store, sheets: StageRecord, fits: StageRecord, scores: StageRecord, settings: ScreenSettings
+    store: Store,
+    sheets: StageRecord,
+    fits: StageRecord,
+    scores: StageRecord,
+    settings: Settings,
+    inputs: list[InputFile],
 ) -> StageRecord:
     """Sum the indices over classes, schools and districts, and screen every unit."""
 
     def compute() -> Results:
         earlier = store.load(sheets, Administration), store.load(fits, Calibration), store.load(scores, Scores)
-        return assemble_results(*earlier, settings.false_discovery_rate)
+        return assemble_results(*earlier, settings, read_norms(inputs))
 
-    return store.produce("aggregate", [sheets, fits, scores, settings], compute)
+    norms = [file for file in inputs if file.role == "norms"]
+    return store.produce("aggregate", [sheets, fits, scores, settings.screen, settings.state_rules, *norms], compute)
 
 
 @stage
 def report(store: Store, results: StageRecord, settings: Settings) -> StageRecord:
     """Write the HTML report, and the tables as CSV."""
-    shown = (settings.scoring, settings.screen)
+    shown = (settings.scoring, settings.screen, settings.state_rules)
     return store.produce(
-        "report", [results, *shown], lambda: write_documents(store.load(results, Results).tables, *shown)
+        "report", [results, *shown], lambda: write_documents(store.load(results, Results).tables, settings)
     )
 
 
 @stage
-def seal(store: Store, inputs: list[InputFile], settings: Settings, stages: list[StageRecord]) -> Path:
+def seal(store: Store, inputs: list[InputFile], settings: Settings | StudySettings, stages: list[StageRecord]) -> Path:
     """Make the run folder from the last two stages, with a manifest of all of them."""
     results, documents = map(store.content, stages[-2:])
     return seal_run(
         store.out,
+        "runs" if isinstance(settings, Settings) else "studies",
         {"tables": results / "tables", ".": documents / "files"},
         inputs,
         settings,

@@ -1,0 +1,31 @@
+"""Each run's check of its own p-values."""
+
+import pandas as pd
+
+from secondmark.analysis.forms import form_title
+from secondmark.analysis.units import Units
+
+_ALPHAS = (0.0001, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5)
+_NOTABLE_SHIFT = 0.5
+
+
+def check_p_values(levels: dict[str, Units], screened: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """For each test, level and alpha: how many units have a p-value that small, and how many honest ones would."""
+    rows = [
+        (test_id, level, alpha, len(p_values), alpha * len(p_values), (p_values <= alpha).sum())
+        for level, units in levels.items()
+        for test_id, p_values in screened[level]["p_value"].dropna().groupby(units.ids["test_id"], dropna=False)
+        for alpha in _ALPHAS
+    ]
+    return pd.DataFrame(rows, columns=["test_id", "level", "alpha", "units", "expected", "observed"])
+
+
+def misfit_warnings(norms: pd.DataFrame) -> list[str]:
+    """Schools and districts are left out: tampered classes here and there are enough to shift those."""
+    shifted = norms[norms["level"].isin(["students", "classes"]) & (norms["shift"] > _NOTABLE_SHIFT)]
+    return [
+        f"In {form_title(norm.test_id, float('nan'))}, far more {norm.level} are mildly unusual than the "
+        f"{'supplied ' if norm.supplied else ''}norm allows. Either it fits poorly or light tampering is widespread. "
+        "Their p-values were raised to allow for that, so only the clearest cases are flagged."
+        for norm in shifted.itertuples()
+    ]

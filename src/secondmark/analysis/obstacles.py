@@ -1,0 +1,66 @@
+"""Why a form, a test or a level gets no verdict."""
+
+import numpy as np
+import pandas as pd
+
+from secondmark.analysis.forms import form_title
+from secondmark.errors import counted
+from secondmark.stats.screen.leans import FEWEST_UNITS
+
+_FEWEST_ERASURES, _FEWEST_STUDENTS, _FEWEST_REVERSED_ITEMS = 200, 100, 3
+
+
+def barred_form_warnings(fits: pd.DataFrame, barred: pd.Series) -> list[str]:
+    """A test's norm says nothing of one form that was kept out of it."""
+    forms = fits.assign(reason=fits["form"].map(barred)).dropna(subset=["form_id", "reason"])
+    return [
+        f"{counted(form.students, 'sheet')} of {form_title(form.test_id, form.form_id)} "
+        f"stayed out of the screen: {form.reason}."
+        for form in forms.itertuples()
+    ]
+
+
+def barred_forms(fits: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
+    """The forms from which no verdict may come, with the reason."""
+    forms = fits.set_index("form").join(
+        items.assign(reversed_items=items["discrimination"] < 0)
+        .groupby("form")[["reversed_items", "erasures", "wrong_to_right"]]
+        .sum()
+    )
+    causes = {
+        "the item model did not converge": ~forms["converged"].fillna(True),
+        f"the items were calibrated on fewer than {_FEWEST_STUDENTS} students": (
+            ~forms["supplied"] & (forms["students"] < _FEWEST_STUDENTS)
+        ),
+        "the key looks wrong, since stronger students do worse on a quarter or more of the items": (
+            forms["reversed_items"] >= np.maximum(forms["items"] / 4, _FEWEST_REVERSED_ITEMS)
+        ),
+        "every erasure is wrong-to-right, so the extract seems to lack the other kinds": (
+            (forms["wrong_to_right"] == forms["erasures"]) & (forms["erasures"] >= _FEWEST_ERASURES)
+        ),
+    }
+    reasons = pd.Series(index=forms.index, dtype="str")
+    return reasons.case_when([(holds.astype(bool), reason) for reason, holds in causes.items()]).dropna()
+
+
+def whole_test_obstacle(barred: pd.Series, erasures: int, usable: int, supplied: bool) -> str | None:
+    """What keeps a whole test from the screen. `barred` has the reasons of its barred forms."""
+    if not erasures:
+        return "there are no erasures, so there was nothing to test"
+    if usable >= (1 if supplied else _FEWEST_ERASURES):
+        return None
+    if len(barred):
+        return str(barred.iloc[0])
+    if supplied:
+        return "none of the erasures can be tested"
+    return f"a norm needs {_FEWEST_ERASURES} usable erasures, and the test has {usable}"
+
+
+def level_obstacle(level: str, units: int, with_erasures: int, lean_sd: float, supplied: bool) -> str | None:
+    if not units:
+        return f"the extract names no {level}"
+    if supplied:
+        return f"the supplied norm rests on too few {level}" if np.isnan(lean_sd) else None
+    if with_erasures < FEWEST_UNITS:
+        return f"a norm needs {FEWEST_UNITS} {level} with erasures, and the test has {with_erasures}"
+    return None

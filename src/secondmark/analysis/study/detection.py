@@ -1,0 +1,89 @@
+"""What a finished run could have detected, test by test."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from secondmark.analysis.forms import Form, form_title
+from secondmark.analysis.units import find_units
+from secondmark.errors import InputError
+from secondmark.schemas.layouts import KEY_SEPARATOR, UNIT_IDS
+from secondmark.schemas.settings import Settings, StudySettings
+from secondmark.schemas.stages import Results
+from secondmark.schemas.studies import STUDY_TABLES
+from secondmark.schemas.tables import conform_tables
+from secondmark.stats.arrays import ratio
+from secondmark.stats.models import Items
+from secondmark.stats.screen.leans import FEWEST_UNITS
+from secondmark.stats.screen.norm import Norm
+from secondmark.stats.screen.sheets import LEVELS, members_of, nest
+from secondmark.stats.shards import ShardMap
+from secondmark.stats.simulation.population import Roster
+from secondmark.stats.study.detection import CASES, MEASURES, Setting, measure_detection
+
+
+def study_run(
+    tables: Mapping[str, pd.DataFrame], chosen: Settings, settings: StudySettings, map_shards: ShardMap = map
+) -> Results:
+    """`tables` and `chosen` are the run's. Those of a run stored before norms were have no `norm_parameters`."""
+    rows, warnings, rules = [], [], chosen.state_rules
+    for test_id in tables["tests"]["test_id"]:
+        own = {name: _of(table, "test_id", test_id) for name, table in tables.items() if "test_id" in table}
+        title, classes = form_title(test_id, np.nan), own["norms"].set_index("level").loc["classes"]
+        if pd.notna(classes["note"]) and (own["tests"]["erasures"].any() or len(own["classes"]) < FEWEST_UNITS):
+            warnings.append(f"Nothing could be detected in the classes of {title}: {classes['note']}.")
+            continue
+        values = own["norm_parameters"]["value"].to_numpy() if "norm_parameters" in own else []
+        if not len(values):
+            warnings.append(f"The run has no norm for {title}, so honest erasing is the simulator's realistic preset.")
+        if len(own["fits"]) > 1:
+            warnings.append(f"Every student of {title} is given the items of its commonest form.")
+        setting = Setting(
+            _items(own),
+            _roster(own["students"]),
+            Norm.from_parameters(np.array(values)) if len(values) else None,
+            bool(classes.get("supplied")),
+            chosen.screen.false_discovery_rate,
+            (rules.student_sd, rules.group_sd),
+        )
+        counts = measure_detection(setting, settings.classes, settings.seed, map_shards)
+        rows += [
+            (test_id, level, *case, units, *ratio(np.array(found), units))
+            for level, by_case in zip(LEVELS, counts, strict=False)
+            for case, (units, *found) in zip(CASES, by_case, strict=True)
+            if len(own["school_tests" if level == "schools" else level])
+        ]
+    if not rows:
+        raise InputError(*warnings, "A study needs a run whose classes were screened.")
+    frames = {
+        "detection": pd.DataFrame(rows, columns=["test_id", "level", "tampered_sheets", "changes", *MEASURES]),
+        "warnings": pd.DataFrame({"stage": "simulate", "message": warnings}),
+    }
+    return Results(conform_tables(frames, STUDY_TABLES))
+
+
+def _of(table: pd.DataFrame, column: str, value: str | float) -> pd.DataFrame:
+    return table[table[column].isna() if pd.isna(value) else table[column] == value]
+
+
+def _items(tables: Mapping[str, pd.DataFrame]) -> Items:
+    fit = tables["fits"].sort_values("students", kind="stable").iloc[-1]
+    items, parameters = (_of(tables[name], "form_id", fit["form_id"]) for name in ("items", "item_parameters"))
+    parameters = parameters.dropna(subset="slope" if fit["model"] == "nrm" else "a")
+    items = items[items["item_id"].isin(parameters["item_id"])].assign(set_aside=None)
+    options = sorted(parameters["option"].unique()) if fit["model"] == "nrm" else []
+    right = np.array([np.isin(options, key.split(KEY_SEPARATOR)) for key in items["key"]])
+    no_marks = np.zeros((0, len(items)), np.int8)
+    form = Form(0, fit["model"], np.arange(0), items, options, right, no_marks, no_marks)
+    return form.item_model(
+        parameters.assign(form=0, position=pd.Index(items["item_id"]).get_indexer(parameters["item_id"]))
+    )
+
+
+def _roster(students: pd.DataFrame) -> Roster:
+    """The run's students that are in a class, with the abilities that it gave them."""
+    units = np.array([find_units(students, name).member for name in reversed(UNIT_IDS)])
+    order = np.lexsort(units)
+    order = order[units[0, order] >= 0]
+    return Roster(students["theta"].fillna(0).to_numpy()[order], *members_of(nest(list(units[:, order])))[1:])

@@ -1,0 +1,79 @@
+"""The screen's columns of a table of units: counts, the verdict, and both in words."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from secondmark.analysis.screening import SUMMED, Screening
+from secondmark.analysis.units import Units
+from secondmark.errors import counted
+from secondmark.stats.arrays import Integers, group_sums
+from secondmark.stats.screen.verdicts import combine, judge
+
+_SLIPS = ("shifted_sheets", "redone_sheets", "slip_erasures")
+_REASONS = {
+    "shifted_sheets": ("sheet", "sheets", "with answers marked a row off and then corrected"),
+    "redone_sheets": ("sheet", "sheets", "with a guessed ending that was answered again"),
+    "heavy_erasers": ("student", "students", "who erased a great deal, without favouring right answers"),
+    "checking_classes": ("class", "classes", "that erased much more than usual, as in checking work"),
+}
+
+
+def evidence_by_test(level: str, units: Units, screening: Screening, students: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of `units`, which lie within one test. `students` is as in Scores."""
+    shifted, redone = students["shifted_erasures"], students["redone_erasures"]
+    parts = screening.sheets.assign(
+        shifted_sheets=shifted > 0, redone_sheets=redone > 0, slip_erasures=shifted + redone
+    )
+    if level == "students":
+        return parts.assign(checking_classes=0).join(screening.units[level])
+    return _sums(parts, units.member, len(units)).join(screening.units[level])
+
+
+def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, count: int) -> pd.DataFrame:
+    """Add each unit's screened tests together. Variation beyond chance is taken to be alike in all of them."""
+    tested = by_test[by_test["p_value"].notna()]
+    beyond_chance = np.sqrt((tested["norm_variance"] - tested["chance_variance"]).clip(lower=0))
+    sums = _sums(tested[list(SUMMED)].assign(beyond_chance=beyond_chance), parent[tested.index], count)
+    return sums.join(_sums(by_test[list(_SLIPS)], parent, count)).assign(
+        norm_variance=sums["chance_variance"] + sums["beyond_chance"] ** 2,
+        p_value=combine(by_test["p_value"].to_numpy(), parent, count),
+        note=by_test["note"].groupby(parent).first(),
+    )
+
+
+def verdicts(evidence: pd.DataFrame, false_discovery_rate: float) -> pd.DataFrame:
+    tested = evidence["p_value"].notna()
+    table = evidence.drop(columns="note").where(tested).assign(**evidence[list(_SLIPS)])
+    table = table.assign(**vars(judge(evidence["p_value"].to_numpy(), false_discovery_rate)))
+    flagged, odd = table[table["flagged"]], table[(table[list(_REASONS)] > 0).any(axis=1)]
+    return table.assign(
+        norm_sd=np.sqrt(table["norm_variance"]),
+        note=evidence["note"].fillna("no erasures that can be tested").mask(tested),
+        finding=pd.Series(map(_finding, flagged.itertuples()), flagged.index, "str"),
+        reasons=pd.Series(map(_reasons, odd[list(_REASONS)].fillna(0).to_numpy(int)), odd.index, "str"),
+    )
+
+
+def _sums(parts: pd.DataFrame, member: Integers, count: int) -> pd.DataFrame:
+    return pd.DataFrame({name: group_sums(member, column.to_numpy(), count) for name, column in parts.items()})
+
+
+def _finding(unit: Any) -> str:
+    right, other = int(unit.screened_right), int(unit.screened_erasures - unit.screened_right)
+    sentence = (
+        f"{counted(right, 'erasure')} ended right and {other:,} did not, where honest sheets with the same final "
+        f"answers average {unit.usual_right:,.1f} and {unit.usual_other:,.1f}"
+    )
+    if 0 < unit.standout_usual < unit.usual_right:
+        sentence += (
+            f"; {unit.standout_right:,.0f} of the {right:,} are on {counted(int(unit.standout_sheets), 'sheet')} "
+            f"where {unit.standout_usual:,.1f} would be usual"
+        )
+    return sentence + "."
+
+
+def _reasons(counts: Integers) -> str:
+    found = zip(counts, _REASONS.values(), strict=True)
+    return "; ".join(f"{counted(count, one, many)} {words}" for count, (one, many, words) in found if count) + "."

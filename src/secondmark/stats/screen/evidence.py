@@ -1,0 +1,71 @@
+"""Likelihood ratios: how much likelier each unit's answers and erasures are with tampering than under the norm."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logsumexp
+
+from secondmark.stats.arrays import Floats
+from secondmark.stats.screen.classes import RATE_REACH, Answers, Honesty, Tampering, weigh_classes
+from secondmark.stats.screen.habits import nearest_log_mean
+from secondmark.stats.screen.leans import lean_chances, lean_nodes, own_sds
+from secondmark.stats.screen.norm import Norm
+from secondmark.stats.screen.sheets import RIGHT, Sheets, Tally, tally
+from secondmark.stats.screen.tampering import CHANGE_CHANCES, CLASS_SHARES, sheet_caps, sheet_shares, wholesale_odds
+
+
+@dataclass(frozen=True)
+class Evidence:
+    tally: Tally
+    log_ratios: list[Floats]
+    """For each level, every unit's log likelihood ratio."""
+
+
+def weigh(sheets: Sheets, norm: Norm) -> Evidence:
+    rates, leans, own = norm.rates(sheets.chances), lean_nodes(norm.lean_sds), own_sds(norm.lean_sds)
+    priors = [lean_chances(leans, np.zeros(1), sd) for sd in np.nan_to_num(norm.lean_sds)]
+    counts, sizes = tally(sheets, rates), np.bincount(sheets.parents[0])
+    count_chances = norm.habits.count_chances(int(counts.erasures.max()))
+    sheet_ratios, honest, tampered = weigh_classes(
+        np.append(0, sizes.cumsum()),
+        Answers(sheets.cells, sheets.profile, 1 / sheets.chances - 1, rates[:, :, RIGHT].copy()),
+        counts,
+        Honesty(
+            count_chances,
+            np.log(count_chances),
+            nearest_log_mean(counts.exposure, RATE_REACH),
+            norm.shares(counts),
+            np.exp(leans),
+            priors[1][0],
+            float(own[0] ** 2),
+        ),
+        Tampering(
+            CHANGE_CHANCES,
+            sheet_shares(sizes),
+            sheet_caps(sizes),
+            *wholesale_odds(counts.answers, counts.wrong_answers),
+        ),
+    )
+    log_ratios = [np.log(np.clip(sheet_ratios, 1e-30, 1e300)), _log_ratio(honest, tampered[None], priors[1])]
+
+    # From here on `tampered` has a first axis: the share of the classes that tampering reached.
+    shares = CLASS_SHARES[:, None, None]
+    tampered = np.logaddexp(np.log1p(-shares) + honest, np.log(shares) + tampered)
+    for level, parent in enumerate(sheets.parents[1:], 2):
+        about_parent, starts = lean_chances(leans, leans, own[level - 1]), np.unique(parent, return_index=True)[1]
+        honest, tampered = (
+            np.add.reduceat(_average(part, about_parent), starts, axis=-2) for part in (honest, tampered)
+        )
+        log_ratios.append(_log_ratio(honest, tampered, priors[level]))
+    return Evidence(counts, log_ratios)
+
+
+def _log_ratio(honest: Floats, tampered: Floats, prior: Floats) -> Floats:
+    """From log-likelihoods by unit and lean. `tampered` has a first axis of alternatives that are equally likely."""
+    return (logsumexp(_average(tampered, prior), axis=0) - np.log(len(tampered)) - _average(honest, prior))[:, 0]
+
+
+def _average(log_likelihoods: Floats, chances: Floats) -> Floats:
+    """Average the likelihoods over the last axis, with each row of `chances` in turn."""
+    top = log_likelihoods.max(axis=-1, keepdims=True)
+    return top + np.log(np.maximum(np.exp(log_likelihoods - top) @ chances.T, 1e-300))

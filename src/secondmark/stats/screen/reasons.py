@@ -1,0 +1,28 @@
+"""Innocent oddness that the screen tolerates, picked out so that a report can name it."""
+
+import numpy as np
+
+from secondmark.stats.arrays import Booleans, Floats, Integers
+from secondmark.stats.screen.sheets import Tally
+
+STANDOUT_P = 0.01
+"""A sheet stands out at this p-value or below."""
+# At this p-value or below, a unit's erasures favour right answers too much for its oddness to be called innocent.
+_DOUBTFUL_P = 0.001
+_HEAVY_SDS, _FEWEST_HEAVY = 4, 5
+_CHECKING_FACTOR, _CHECKING_SDS = 2, 3
+
+
+def heavy_erasers(counts: Tally, p_values: Floats) -> Booleans:
+    """The sheets with far more erasures than others, of both kinds."""
+    limit = max(counts.erasures.mean() + _HEAVY_SDS * counts.erasures.std(), _FEWEST_HEAVY)
+    return (counts.erasures >= limit) & (p_values > _DOUBTFUL_P)
+
+
+def checking_classes(counts: Tally, classroom: Integers, p_values: Floats) -> Booleans:
+    """The classes that erase far more than usual, of both kinds, even without their heaviest eraser."""
+    heaviest = np.zeros(len(p_values))
+    np.maximum.at(heaviest, classroom, counts.erasures - counts.exposure)
+    erasures, usual = np.bincount(classroom, counts.erasures) - heaviest, np.bincount(classroom, counts.exposure)
+    limit = np.maximum(_CHECKING_FACTOR * usual, usual + _CHECKING_SDS * np.sqrt(usual + 1))
+    return (erasures >= limit) & (p_values > _DOUBTFUL_P)

@@ -1,0 +1,77 @@
+"""Screen one test: learn its norm, weigh every unit against it, and take p-values."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import logit
+
+from secondmark.stats.arrays import Booleans, Floats
+from secondmark.stats.screen.evidence import Evidence, weigh
+from secondmark.stats.screen.norm import Norm, fit_norm
+from secondmark.stats.screen.replicas import p_values
+from secondmark.stats.screen.sheets import ERASED, RIGHT, WRONG, Sheets
+from secondmark.stats.screen.verdicts import recentre
+
+# Sheets and classes with a log likelihood ratio above these do not shape the norm.
+_SUSPECT_SHEET, _SUSPECT_CLASS = 5.0, 3.0
+# Where tampering is common, neither does a class whose odds of it are above this.
+_SUSPECT_ODDS = 0.3
+_PREVALENCES = np.geomspace(0.005, 0.3, 19)
+# Sheets with very many changes may be the only ones with top scores, and would pass as the norm for those. So the first
+# round leaves out any whose erasures favour right answers by this share of the items.
+_BLATANT_SHARE = 0.15
+# The norm is least sure of the heaviest erasers, who make the tail for single sheets, so those p-values get a margin.
+_SHEET_MARGIN = 1.5
+_MOST_ROUNDS, _SETTLED_SHARE = 8, 0.02
+
+
+@dataclass(frozen=True)
+class Screened:
+    norm: Norm
+    evidence: Evidence
+    p_values: list[Floats]
+    shifts: list[float]
+    """For each level, how far the p-values were recentred."""
+    suspects: list[Booleans]
+    """The sheets, and the classes, that were left out of the norm."""
+
+
+def screen(sheets: Sheets, guessing_odds: Floats, supplied: Norm | None = None) -> Screened:
+    """`guessing_odds` is as in Slips."""
+    if supplied:
+        norm, evidence, suspects = supplied, weigh(sheets, supplied), _nobody(sheets)
+    else:
+        norm, evidence, suspects = _learn(sheets)
+    (students, *groups), shifts = zip(*map(recentre, p_values(sheets, norm, evidence)), strict=True)
+    students = np.clip(_SHEET_MARGIN * students, guessing_odds, 1)
+    return Screened(norm, evidence, [students, *groups], list(shifts), suspects)
+
+
+def _learn(sheets: Sheets) -> tuple[Norm, Evidence, list[Booleans]]:
+    """Start from nearly everyone, which errs towards a wide norm, and leave out the suspects until they settle."""
+    erased_right, erased_wrong = (np.count_nonzero(sheets.cells == ERASED + end, axis=1) for end in (RIGHT, WRONG))
+    found = [_above(erased_right - erased_wrong, _BLATANT_SHARE * sheets.cells.shape[1]), _nobody(sheets)[1]]
+    for _ in range(_MOST_ROUNDS):
+        suspects = found
+        norm = fit_norm(sheets, ~suspects[0] & ~suspects[1][sheets.parents[0]])
+        evidence = weigh(sheets, norm)
+        of_sheets, of_classes, *_ = evidence.log_ratios
+        found = [_above(of_sheets, _SUSPECT_SHEET), _above(of_classes, _class_limit(of_classes))]
+        if all((new != old).sum() <= _SETTLED_SHARE * new.sum() for new, old in zip(found, suspects, strict=True)):
+            break
+    return norm, evidence, suspects
+
+
+def _class_limit(log_ratios: Floats) -> float:
+    """The prior odds are those of the share of tampered classes that best explains all the ratios."""
+    fits = [np.logaddexp(np.log1p(-share), np.log(share) + log_ratios).sum() for share in _PREVALENCES]
+    return min(_SUSPECT_CLASS, np.log(_SUSPECT_ODDS) - logit(_PREVALENCES[np.argmax(fits)]))
+
+
+def _above(values: Floats, limit: float) -> Booleans:
+    """At least half of the units stay in the norm."""
+    return values > max(limit, float(np.median(values)))
+
+
+def _nobody(sheets: Sheets) -> list[Booleans]:
+    return [np.zeros(count, bool) for count in sheets.counts[:2]]

@@ -1,0 +1,50 @@
+"""From p-values to flags. A unit that was not screened has NaN for its p-value."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr, ndtri
+from scipy.stats import false_discovery_control
+
+from secondmark.stats.arrays import Booleans, Floats, Integers
+
+# Units with p in this range are seldom tampered with, so a surplus of them shows that the norm is too narrow.
+_SHOULDER = np.array([0.01, 0.2])
+_SHIFTS = np.linspace(0, 3, 61)
+_SMALLEST_P = 1e-300
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    p_value: Floats
+    q_value: Floats
+    flagged: Booleans
+
+
+def recentre(p_values: Floats) -> tuple[Floats, float]:
+    """Raise the p-values, by a shift on the normal scale, until the shoulder has no surplus beyond a standard error."""
+    outside_tail = p_values[p_values > _SHOULDER[0]]
+    observed = np.count_nonzero(outside_tail <= _SHOULDER[1])
+    tail, shoulder = ndtr(ndtri(_SHOULDER)[:, None] + _SHIFTS)
+    expected = len(outside_tail) * (shoulder - tail) / (1 - tail)
+    shift = np.interp(observed - np.sqrt(observed), expected, _SHIFTS) if observed else 0.0
+    p_values = np.maximum(p_values, _SMALLEST_P)
+    return ndtr(ndtri(p_values) + shift) if shift else p_values, float(shift)
+
+
+def judge(p_value: Floats, false_discovery_rate: float) -> Verdicts:
+    """Control the false discovery rate (Benjamini & Hochberg 1995)."""
+    q_value, tested = np.full(len(p_value), np.nan), ~np.isnan(p_value)
+    if tested.any():
+        q_value[tested] = false_discovery_control(p_value[tested])
+    return Verdicts(p_value, q_value, q_value <= false_discovery_rate)
+
+
+def combine(p_values: Floats, parent: Integers, count: int) -> Floats:
+    """Simes's (1986) p-value for each parent. It holds although the same students and staff take part in its tests."""
+    tested = np.flatnonzero(~np.isnan(p_values))
+    order = tested[np.lexsort((p_values[tested], parent[tested]))]
+    parent, combined = parent[order], np.full(count, np.nan)
+    rank = np.arange(1, len(order) + 1) - np.searchsorted(parent, parent)
+    np.fmin.at(combined, parent, p_values[order] * np.bincount(parent)[parent] / rank)
+    return combined

@@ -1,0 +1,1 @@
+"""Simulated administrations whose truth is known."""

@@ -1,0 +1,1 @@
+"""Simulation studies of the published indices and of the screen."""

@@ -1,0 +1,35 @@
+"""The stages of a study. It is sealed as a run is."""
+
+from pathlib import Path
+
+from secondmark.analysis.study.detection import study_run
+from secondmark.analysis.study.paper import study_paper
+from secondmark.lineage.runs import open_run
+from secondmark.lineage.store import Store
+from secondmark.reports.documents import write_study_documents
+from secondmark.schemas.manifest import InputFile, StageRecord
+from secondmark.schemas.settings import Settings, StudySettings
+from secondmark.schemas.stages import Results
+from secondmark.stats.shards import ShardMap
+from secondmark.tasks.stage import stage
+
+
+@stage
+def simulate(store: Store, manifests: list[InputFile], settings: StudySettings, map_shards: ShardMap) -> StageRecord:
+    """Simulate the paper's design or, given a run's manifest, that run's tests."""
+
+    def compute() -> Results:
+        if not manifests:
+            return study_paper(settings, map_shards)
+        run = open_run(Path(manifests[0].path).parent)
+        return study_run(dict(run.tables), Settings(**run.manifest.settings), settings, map_shards)
+
+    return store.produce("simulate", [*manifests, settings], compute)
+
+
+@stage
+def present(store: Store, results: StageRecord, settings: StudySettings) -> StageRecord:
+    """Write the study's page, and its tables as CSV."""
+    return store.produce(
+        "present", [results, settings], lambda: write_study_documents(store.load(results, Results).tables, settings)
+    )
