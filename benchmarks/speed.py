@@ -19,9 +19,8 @@ import theta
 import secondmark
 from secondmark.extracts.writing import write_simulation
 from secondmark.stats.models import score_marks
-from secondmark.stats.simulation import Design, Simulation, simulate
-
-STUDENTS_IN_SCHOOL = 90
+from secondmark.stats.simulation.administration import Simulation, simulate
+from secondmark.stats.simulation.design import Design, Population
 
 
 def timed(work: Callable[[], Any]) -> tuple[float, Any]:
@@ -65,9 +64,7 @@ def time_command(world: Simulation) -> None:
 
 if __name__ == "__main__":
     for students in map(int, sys.argv[1:] or [1_000, 250_000]):
-        simulation = simulate(
-            Design(schools=students // STUDENTS_IN_SCHOOL, items=50, options=5, tampered_schools=0), 7
-        )
-        print(f"\n{len(simulation.theta):,} students, 50 items, 5 options")
+        simulation = simulate(Design(Population(students, items=50, options=5)), 7)
+        print(f"\n{students:,} students, 50 items, 5 options")
         time_command(simulation)
         compare_steps(simulation)

@@ -1,5 +1,9 @@
+import os
+import shutil
+
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
 from tests.support import run_folder, secondmark
 
@@ -20,3 +24,17 @@ def demo(tmp_path_factory):
     out = tmp_path_factory.mktemp("demo") / "out"
     done = secondmark("demo", "--out", out)
     return done, out, run_folder(done)
+
+
+@pytest.fixture
+def browse():
+    """Opens a report in Chromium. The test fails if the page logs an error or loads anything but itself."""
+    if not (chromium := shutil.which("chromium")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
+        page.on("console", lambda message: faults.append(message.text))
+        page.on("pageerror", faults.append)
+        page.on("request", lambda request: request.url.endswith("/index.html") or faults.append(request.url))
+        yield lambda file: page.goto(file.as_uri()) and page
+        assert faults == []

@@ -14,10 +14,12 @@ from secondmark.analysis.calibration import calibrate_forms
 from secondmark.analysis.results import assemble_results
 from secondmark.analysis.scoring import score_sheets
 from secondmark.errors import InputError
+from secondmark.extracts.norms import read_norms
 from secondmark.extracts.reading import read_marks
-from secondmark.lineage.inputs import identify_inputs
+from secondmark.lineage.inputs import identify_file, identify_inputs
 from secondmark.schemas.settings import Settings
-from secondmark.stats.simulation import Design, simulate
+from secondmark.stats.simulation.administration import simulate
+from secondmark.stats.simulation.design import Design, Erasing, Population
 from secondmark.validation.review import review
 
 COMMAND = str(Path(sys.executable).with_name("secondmark"))
@@ -31,25 +33,24 @@ PARAMETERS = "item_id,a,b,c\nq1,1,0,0\nq2,1.5,-0.5,0\nq3,0.8,1,0\n"
 
 
 @cache
-def _simulated(seed, **design):
-    world = simulate(Design(**{"schools": 4, "items": 12, "tampered_schools": 0} | design), seed)
-    letters, items = np.array([*"ABCDEFG", ""]), [f"q{number}" for number in range(len(world.key))]
-    units = (np.arange(len(world.theta)), world.district, world.school, world.classroom)
-    columns = {name: [f"{number:05d}" for number in numbers] for name, numbers in zip(IDS, units, strict=True)}
-    columns |= dict(zip(items, letters[world.final].T, strict=True))
-    columns |= {f"{item}_erased": marks for item, marks in zip(items, letters[world.erased].T, strict=True)}
-    key = pd.DataFrame({"item_id": items, "key": letters[world.key]})
-    return pd.DataFrame(columns), key, [f"{school:05d}" for school in world.tampered_schools]
+def world(seed=1, students=400, items=12, options=4, tampering=(), **erasing):
+    return simulate(Design(Population(students, items, options), Erasing(**erasing), tampering), seed)
 
 
 def simulated(seed=1, **design):
     """A wide extract and its key."""
-    extract, key, _ = _simulated(seed, **design)
-    return extract.copy(), key.copy()
+    truth = world(seed, **design)
+    letters, items = np.array([*"ABCDEFG", ""]), [f"q{number}" for number in range(len(truth.key))]
+    ids = {name: [f"{number:05d}" for number in truth.roster.levels[name.removesuffix("_id")]] for name in IDS}
+    marks = dict(zip(items, letters[truth.final].T, strict=True))
+    marks |= {f"{item}_erased": column for item, column in zip(items, letters[truth.erased].T, strict=True)}
+    return pd.DataFrame(ids | marks), pd.DataFrame({"item_id": items, "key": letters[truth.key]})
 
 
 def planted(seed=1, **design):
-    return _simulated(seed, **design)[2]
+    """The ids of the schools that were tampered with."""
+    truth = world(seed, **design)
+    return [f"{school:05d}" for school in np.unique(truth.roster.school[truth.changes > 0])]
 
 
 def to_long(extract, key):
@@ -91,11 +92,12 @@ def problems(folder, extract, key=KEY, parameters=None, **settings):
     raise AssertionError("the input was accepted")
 
 
-def analyse(folder, extract, key=KEY, parameters=None, **settings):
+def analyse(folder, extract, key=KEY, parameters=None, norms=None, **settings):
     chosen, sheets = Settings(**settings), validate(folder, extract, key, parameters, **settings)
     fits = calibrate_forms(sheets, chosen.calibration.max_iterations)
     scores = score_sheets(sheets, fits, chosen.scoring.ability)
-    return assemble_results(sheets, fits, scores, chosen.screen.false_discovery_rate).tables
+    files = [] if norms is None else [identify_file(Path(write(folder / "norms.csv", norms)), "norms", "norms.csv")]
+    return assemble_results(sheets, fits, scores, chosen, read_norms(files)).tables
 
 
 def secondmark(*arguments, **options):

@@ -4,11 +4,12 @@ import pytest
 from scipy.special import expit
 
 from secondmark.reports.documents import write_documents
-from secondmark.schemas.settings import ScoringSettings, ScreenSettings
+from secondmark.schemas.settings import Settings
 from secondmark.stats.models import MODELS
+from secondmark.stats.simulation.design import Tampering
 from tests.support import HEADER, IDS, KEY, PARAMETERS, analyse, planted, simulated, to_long
 
-STATE = {"schools": 30, "items": 30, "tampered_schools": 2}
+STATE = {"students": 2_700, "items": 30, "tampering": (Tampering("school", 2),)}
 PLACE = ["source_file", "source_line"]
 
 
@@ -26,13 +27,13 @@ def test_flags_find_the_planted_schools_where_the_raw_edi_finds_many(state):
 
 def test_sheets_that_are_mostly_erased_do_not_get_honest_classes_flagged(tmp_path):
     """Where changes lean right, such sheets keep mostly wrong answers, so their abilities come out far too low."""
-    tables = analyse(tmp_path, *simulated(schools=100, items=100, erasures_per_student=12))
+    tables = analyse(tmp_path, *simulated(students=9_000, items=100, rate=0.12))
     assert (tables["students"].erasures > 70).sum() > 20
     assert tables["classes"].flagged.sum() == 0
 
 
 def test_wholesale_tampering_is_still_found(tmp_path):
-    design = STATE | {"changed_answers": 30}
+    design = STATE | {"tampering": (Tampering("school", 2, students=40, changes=30),)}
     schools = analyse(tmp_path, *simulated(**design))["schools"]
     assert list(schools.school_id[schools.flagged]) == planted(**design)
 
@@ -41,7 +42,8 @@ def test_group_indices_follow_from_the_students(state):
     students = state["students"]
     variance = ((students.ended_right - students.edi_expected) / students.edi_uncorrected) ** 2
     sums = students.assign(variance=variance).groupby("class_id").sum(numeric_only=True)
-    classes, counts = state["classes"].set_index("class_id"), students.wrong_to_right.astype(float)
+    sums = sums[sums.erasures > 0]
+    classes, counts = state["classes"].set_index("class_id").loc[sums.index], students.wrong_to_right.astype(float)
     expected = (sums.ended_right - sums.edi_expected - 0.5) / np.sqrt(sums.variance.astype(float))
     np.testing.assert_allclose(classes.edi, expected.astype(float))
     z = (sums.wrong_to_right / classes.students - counts.mean()) / (counts.std(ddof=0) / np.sqrt(classes.students))
@@ -54,7 +56,9 @@ def test_what_cannot_be_computed_is_null_with_a_note(state):
     assert quiet[["edi", "exact_p", "l_index", "p_value", "q_value"]].isna().all(axis=None)
     assert set(quiet.note) == {"no erasures that can be tested"}
     assert state["districts"].p_value.isna().all()
-    assert set(state["districts"].note) == {"a norm needs 10 districts with erasures, and the test has 4"}
+    assert set(state["districts"].note) == {
+        f"a norm needs 10 districts with erasures, and the test has {len(state['districts'])}"
+    }
 
 
 def test_layout_and_row_order_do_not_matter(state, tmp_path):
@@ -124,7 +128,7 @@ def test_a_run_reads_the_parameters_that_a_run_wrote(tmp_path, model, table):
     key.loc[0, "key"] = "A|B|C|D"
     extract.columns, key["item_id"] = extract.columns.str.replace("q1", "-q1"), key.item_id.str.replace("q1", "-q1")
     first = analyse(tmp_path, extract, key, calibration={"model": model})
-    written = write_documents(first, ScoringSettings(), ScreenSettings()).files[f"tables/{table}.csv"]
+    written = write_documents(first, Settings()).files[f"tables/{table}.csv"]
     second = analyse(tmp_path, extract, key, written)
     pd.testing.assert_frame_equal(second["students"], first["students"], check_exact=True)
     assert second["fits"].model[0] == model
@@ -155,14 +159,14 @@ def test_an_extract_of_wrong_to_right_erasures_alone_gives_no_verdict(tmp_path):
 
 
 def test_no_flag_comes_from_a_handful_of_students(tmp_path):
-    extract, key = simulated(erasures_per_student=5)
+    extract, key = simulated(rate=0.4)
     students = analyse(tmp_path, extract[:99], key)["students"]
     assert students.erasures.sum() > 300 and students.p_value.isna().all()
 
 
 def test_each_test_has_its_own_key_fit_and_norm(state, tmp_path):
     maths, maths_key = simulated(**STATE)
-    reading, reading_key = simulated(**STATE | {"items": 20, "lean": -1.0, "tampered_schools": 0})
+    reading, reading_key = simulated(**STATE | {"items": 20, "lean": -1.0, "tampering": ()})
     key = pd.concat([maths_key.assign(test_id="maths"), reading_key.assign(test_id="reading")])
     tables = analyse(
         tmp_path, {"r.csv": reading.assign(test_id="reading"), "m.csv": maths.assign(test_id="maths")}, key
@@ -170,9 +174,13 @@ def test_each_test_has_its_own_key_fit_and_norm(state, tmp_path):
     alone, together = state["classes"], tables["classes"].query("test_id == 'maths'")
     np.testing.assert_allclose(together[["edi", "state_z", "p_value"]], alone[["edi", "state_z", "p_value"]])
     schools = tables["schools"]
-    assert len(tables["school_tests"]) == 2 * len(schools) == 60
+    assert len(tables["school_tests"]) == 2 * len(schools)
     assert list(schools.school_id[schools.flagged]) == planted(**STATE)
-    assert schools.erasures.sum() == tables["students"].erasures.sum() == schools.screened_erasures.sum()
+    assert (
+        schools.erasures.sum()
+        == tables["students"].erasures.sum()
+        == (schools.screened_erasures + schools.slip_erasures).sum()
+    )
 
 
 def test_forms_are_scored_with_their_own_keys(state, tmp_path):

@@ -60,7 +60,7 @@ def test_lines_are_counted_as_an_editor_does(tmp_path, kinds, newline):
 
 @given(st.integers(0, 10**6))
 def test_every_layout_and_order_gives_the_same_marks(tmp_path, seed):
-    extract, key = simulated(schools=1, items=5)
+    extract, key = simulated(students=90, items=5)
     random = np.random.default_rng(seed)
     extract = extract.sample(12, random_state=random)
     long = to_long(extract, key).sample(frac=1, random_state=random)

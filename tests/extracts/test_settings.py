@@ -1,7 +1,10 @@
+from dataclasses import replace
+
 import pytest
 
 from secondmark.errors import InputError
-from secondmark.extracts.settings import read_settings
+from secondmark.extracts.settings import read_design, read_settings
+from secondmark.stats.simulation.design import PAPER, Design
 
 
 def test_options_override_the_file(tmp_path):
@@ -25,4 +28,33 @@ def test_options_override_the_file(tmp_path):
 def test_faults_name_the_setting(tmp_path, text, message):
     (tmp_path / "settings.toml").write_text(text)
     with pytest.raises(InputError, match=message):
+        read_settings(tmp_path / "settings.toml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[erasing]\nrate = 2", "erasing.rate: Input should be less than or equal to 1"),
+        ("[erasing]\nlean = nan", "erasing.lean: Input should be a finite number"),
+        ("[[tampering]]\nsheets = 2", r"tampering.1.sheets: there is no such setting. \[tampering\] takes level"),
+        ("[tampering]\nunits = 2", r"write \[\[tampering\]\] above each one"),
+        ("students = 9", r"belongs under \[population\]"),
+        ("[population]\nstudents = 5_000_000\nitems = 2_000", "more than 500,000,000 answers"),
+    ],
+)
+def test_faulty_designs_name_the_place(tmp_path, text, message):
+    (tmp_path / "design.toml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        read_design(tmp_path / "design.toml", "realistic", {})
+
+
+def test_a_design_file_changes_only_what_it_names(tmp_path):
+    (tmp_path / "design.toml").write_text("[erasing]\nsmudges = 0.1")
+    design = read_design(tmp_path / "design.toml", "paper", {"level": None}, population={"students": 10})
+    assert design == Design(replace(PAPER.population, students=10), replace(PAPER.erasing, smudges=0.1))
+
+
+def test_tiers_must_cover_every_school(tmp_path):
+    (tmp_path / "settings.toml").write_text("[state_rules]\ntiers = { audit = 5 }")
+    with pytest.raises(InputError, match="begin one tier at 0"):
         read_settings(tmp_path / "settings.toml")

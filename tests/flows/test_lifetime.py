@@ -16,7 +16,7 @@ from tests.support import COMMAND, prefect_holds, prefect_rows, simulated, write
 @pytest.fixture
 def start(tmp_path):
     """Starts a run, and returns it with its server once it has printed the given progress."""
-    extract, key = simulated(schools=100)
+    extract, key = simulated(students=9_000)
     extract["student_id"] = "PUPIL" + extract.student_id
     files = [write(tmp_path / "e.csv", extract), "--key", write(tmp_path / "k.csv", key), "--out", tmp_path / "out"]
     started = []

@@ -100,7 +100,7 @@ def scheduler(tmp_path):
 
 
 def test_results_do_not_depend_on_the_workers(tmp_path, scheduler):
-    extract, key = simulated(schools=800, items=8)
+    extract, key = simulated(students=72_000, items=8)
     assert len(extract) > 2 * SHARD_SIZE
     expected = analyse(tmp_path, extract, key, calibration={"model": "3pl"}, scoring={"ability": "ml"})
     files = tmp_path / "extract.csv", "--key", tmp_path / "key.csv", "--model", "3pl", "--ability", "ml"

@@ -1,23 +1,21 @@
 import io
-import os
-import shutil
 
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import secondmark
 from secondmark.reports.documents import write_documents
 from secondmark.reports.summary import describe_run, headline
-from secondmark.schemas.settings import ScoringSettings, ScreenSettings
+from secondmark.schemas.settings import Settings
+from secondmark.stats.simulation.design import Tampering
 from tests.support import EXTRACT, analyse, planted, simulated, write
 
-STATE = {"schools": 20, "items": 30, "tampered_schools": 2}
+STATE = {"students": 1_800, "items": 30, "tampering": (Tampering("school", 2),)}
 MARKUP, FORMULA = "<img src=x onerror=f()>", "=1+1 $\\x$ École 学校"
 
 
 def documents(tables):
-    return write_documents(tables, ScoringSettings(), ScreenSettings()).files
+    return write_documents(tables, Settings()).files
 
 
 @pytest.fixture(scope="module")
@@ -25,20 +23,6 @@ def awkward(tmp_path_factory):
     extract, key = simulated(**STATE)
     extract["school_id"] = extract.school_id.replace(dict(zip(planted(**STATE), (MARKUP, FORMULA), strict=True)))
     return documents(analyse(tmp_path_factory.mktemp("awkward"), extract, key))
-
-
-@pytest.fixture
-def browse():
-    """Opens a report in Chromium. The test fails if the page logs an error or loads anything but itself."""
-    if not (chromium := shutil.which("chromium")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.endswith("/index.html") or faults.append(request.url))
-        yield lambda file: page.goto(file.as_uri()) and page
-        assert faults == []
 
 
 def test_the_demo_report_in_a_browser(demo, browse):
@@ -49,6 +33,12 @@ def test_the_demo_report_in_a_browser(demo, browse):
     assert ranked == list(run.schools.sort_values("p_value").school_id[: len(ranked)])
     assert page.locator("#schools .flagged").count() == page.locator("#funnel #flagged use").count() == 3
     assert page.locator(".scroll").evaluate_all("all => all.every(box => box.scrollWidth <= box.clientWidth)")
+    assert (
+        page.locator("#schools .finding")
+        .first.inner_text()
+        .startswith(run.schools.sort_values("p_value").finding.iloc[0])
+    )
+    assert page.locator("#check tbody tr").count() == page.locator("#rules tbody tr").count() == 4
     page.click("summary")
     assert page.locator("details tbody tr:visible").count() == 40
     assert all(
@@ -88,7 +78,7 @@ def test_too_little_data_does_not_read_as_a_clean_result(tmp_path):
 
 @pytest.mark.parametrize(("lean", "words"), [(1.0, "help that reached everyone"), (-1.0, "Smudges"), (0.0, None)])
 def test_what_everyone_does_alike_is_reported(tmp_path, lean, words):
-    tables = analyse(tmp_path, *simulated(schools=8, items=40, lean=lean, lean_sd=0.0))
+    tables = analyse(tmp_path, *simulated(students=720, items=40, lean=lean, lean_sds=(0, 0, 0, 0)))
     overall = describe_run(tables)[-1]
     assert words in overall if words else overall.endswith(").")
     assert ("far more erasures ended right" in headline(tables)) == (lean > 0)

@@ -11,12 +11,12 @@ from secondmark.stats import shards, standard_errors
 from secondmark.stats.calibration import marginal_log_likelihood
 from secondmark.stats.models import MODELS, Items, score_marks
 from secondmark.stats.parameters import Layout
-from secondmark.stats.simulation import Design, simulate
+from tests import support
 from tests.support import DATA
 
 
 def data_for(model, seed=3, **design):
-    world = simulate(Design(**{"schools": 10, "items": 8, "tampered_schools": 0} | design), seed)
+    world = support.world(seed, **{"students": 900, "items": 8} | design)
     marks = np.where(world.erased >= 0, -1, world.final)
     return (marks, model, world.key) if model == "nrm" else (score_marks(marks, world.items.right), model, None)
 
@@ -110,7 +110,7 @@ def test_shard_size_does_not_matter(model, count, monkeypatch):
 
 
 def test_errors_from_a_sample_match_those_from_everyone(monkeypatch):
-    arguments = data_for("nrm", schools=300, items=20)
+    arguments = data_for("nrm", students=27_000, items=20)
     sampled = secondmark.calibrate(*arguments)
     monkeypatch.setattr(standard_errors, "SAMPLE_SIZE", 10**6)
     everyone = secondmark.calibrate(*arguments)

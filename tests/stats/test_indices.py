@@ -45,9 +45,9 @@ def test_perfect_zero_and_empty_sheets():
 def test_a_case_worked_by_hand():
     """Two of four unerased items are right, so theta is 0 and every P is a half. All four erasures end right."""
     items = Items.logistic(np.ones(8), np.zeros(8), np.zeros(8))
-    evidence, chances = weigh_erasures(items, np.array([[1, 1, 0, 0, 1, 1, 1, 1]]), np.arange(8)[None] >= 4, "ml")
+    evidence = weigh_erasures(items, np.array([[1, 1, 0, 0, 1, 1, 1, 1]]), np.arange(8)[None] >= 4, "ml")
     sums = evidence.ended_right, evidence.edi_expected, evidence.edi_variance
-    np.testing.assert_allclose(chances, 0.5, atol=1e-6)
+    np.testing.assert_allclose(evidence.edi_expected, 2, atol=1e-5)
     assert edi(*sums) == pytest.approx(2)
     assert edi(*sums, correction=-0.5) == pytest.approx(1.5)
     assert evidence.exact_p == pytest.approx(1 / 16)
@@ -87,7 +87,7 @@ def test_erased_answers_do_not_move_the_ability():
     items, responses = random_items(random, 20, True), random.integers(4, size=(50, 20))
     erased = random.random(responses.shape) < 0.2
     tampered = np.where(erased, items.right.argmax(axis=1), responses)
-    before, after = (weigh_erasures(items, marks, erased, "map")[0] for marks in (responses, tampered))
+    before, after = (weigh_erasures(items, marks, erased, "map") for marks in (responses, tampered))
     np.testing.assert_array_equal(before.theta, after.theta)
     np.testing.assert_array_equal(after.ended_right, erased.sum(axis=1))
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import secondmark
-from secondmark.stats.simulation import Design, simulate
+from tests import support
 
 
 def test_the_library_loads_no_orchestration():
@@ -17,11 +17,11 @@ def test_the_library_loads_no_orchestration():
 
 
 def test_nominal_fit_recovers_abilities_and_takes_several_keys():
-    world = simulate(Design(schools=20, tampered_schools=0), 1)
+    world = support.world(students=1_800, items=40)
     key = [[world.key[0], (world.key[0] + 1) % 4], *world.key[1:]]
     fit = secondmark.calibrate(world.final.tolist(), model="nrm", key=key)
     assert fit.items.right.sum() == 41
-    assert np.corrcoef(secondmark.abilities(fit, world.final), world.theta)[0, 1] > 0.93
+    assert np.corrcoef(secondmark.abilities(fit, world.final), world.roster.theta)[0, 1] > 0.93
 
 
 @pytest.mark.parametrize(

@@ -61,7 +61,7 @@ def test_all_problems_come_together(tmp_path):
 
 
 def test_an_unknown_mark_in_the_long_layout_names_its_own_line(tmp_path):
-    extract, key = simulated(schools=1)
+    extract, key = simulated(students=90)
     long = to_long(extract, key)
     long.loc[30, "initial"] = "AB"
     assert problems(tmp_path, long, key)[0].startswith('extract.csv line 32, column "initial": found "AB"')

@@ -6,7 +6,8 @@ from secondmark.analysis.forms import form_title
 from secondmark.analysis.units import Units
 
 _ALPHAS = (0.0001, 0.001, 0.01, 0.05, 0.1, 0.25, 0.5)
-_NOTABLE_SHIFT = 0.5
+_NOTABLE_SHIFTS = {False: 0.5, True: 0.25}
+"""By whether the norm was supplied."""
 
 
 def check_p_values(levels: dict[str, Units], screened: dict[str, pd.DataFrame]) -> pd.DataFrame:
@@ -22,7 +23,9 @@ def check_p_values(levels: dict[str, Units], screened: dict[str, pd.DataFrame]) 
 
 def misfit_warnings(norms: pd.DataFrame) -> list[str]:
     """Schools and districts are left out: tampered classes here and there are enough to shift those."""
-    shifted = norms[norms["level"].isin(["students", "classes"]) & (norms["shift"] > _NOTABLE_SHIFT)]
+    shifted = norms[
+        norms["level"].isin(["students", "classes"]) & (norms["shift"] > norms["supplied"].map(_NOTABLE_SHIFTS))
+    ]
     return [
         f"In {form_title(norm.test_id, float('nan'))}, far more {norm.level} are mildly unusual than the "
         f"{'supplied ' if norm.supplied else ''}norm allows. Either it fits poorly or light tampering is widespread. "

@@ -10,10 +10,10 @@ import pandas as pd
 from secondmark.analysis.obstacles import barred_form_warnings, barred_forms, level_obstacle, whole_test_obstacle
 from secondmark.analysis.units import Units
 from secondmark.schemas.stages import Scores
-from secondmark.stats.arrays import Floats, Integers
+from secondmark.stats.arrays import Booleans, Floats, Integers
 from secondmark.stats.screen.leans import count_variances
 from secondmark.stats.screen.norm import PARAMETERS, Norm
-from secondmark.stats.screen.reasons import STANDOUT_P, checking_classes, heavy_erasers
+from secondmark.stats.screen.reasons import checking_classes, heavy_erasers
 from secondmark.stats.screen.screening import Screened, screen
 from secondmark.stats.screen.sheets import ERASED, Sheets, nest
 
@@ -27,9 +27,13 @@ SUMMED = (
     "standout_sheets",
     "standout_right",
     "standout_usual",
+    "standout_classes",
+    "standout_class_right",
+    "standout_class_usual",
     "heavy_erasers",
     "checking_classes",
 )
+_STANDOUT_SHEET_P, _STANDOUT_CLASS_P = 0.01, 0.001
 _BY_UNIT = ("p_value", "log_ratio", "norm_variance")
 
 
@@ -105,11 +109,12 @@ def _sheets_of(rows: Integers, form: Integers, scores: Scores, levels: dict[str,
     return Sheets(scores.cells[rows].take(items, axis=1), profile, chances.take(items, axis=1), nest(groups))
 
 
-def _lay_out(sheets: Sheets, screened: Screened, in_class: Integers) -> tuple[Floats, list[Floats]]:
+def _lay_out(sheets: Sheets, screened: Screened, in_class: Booleans) -> tuple[Floats, list[Floats]]:
     """Sheets x SUMMED, and for each level its units x _BY_UNIT."""
     counts, classroom = screened.evidence.tally, sheets.parents[0]
-    share, standout = screened.norm.shares(counts), screened.p_values[0] <= STANDOUT_P
+    share, standout = screened.norm.shares(counts), screened.p_values[0] <= _STANDOUT_SHEET_P
     first_of_class = in_class & (np.diff(classroom, prepend=-1) > 0)
+    in_standout_class = in_class & (screened.p_values[1] <= _STANDOUT_CLASS_P)[classroom]
     parts = {
         "screened_erasures": counts.erasures,
         "screened_right": counts.ended_right,
@@ -120,6 +125,9 @@ def _lay_out(sheets: Sheets, screened: Screened, in_class: Integers) -> tuple[Fl
         "standout_sheets": standout,
         "standout_right": standout * counts.ended_right,
         "standout_usual": standout * counts.right_exposure,
+        "standout_classes": in_standout_class & first_of_class,
+        "standout_class_right": in_standout_class * counts.ended_right,
+        "standout_class_usual": in_standout_class * counts.right_exposure,
         "heavy_erasers": heavy_erasers(counts, screened.p_values[0]),
         "checking_classes": first_of_class & checking_classes(counts, classroom, screened.p_values[1])[classroom],
     }

@@ -66,11 +66,16 @@ def _finding(unit: Any) -> str:
         f"{counted(right, 'erasure')} ended right and {other:,} did not, where honest sheets with the same final "
         f"answers average {unit.usual_right:,.1f} and {unit.usual_other:,.1f}"
     )
-    if 0 < unit.standout_usual < unit.usual_right:
-        sentence += (
-            f"; {unit.standout_right:,.0f} of the {right:,} are on {counted(int(unit.standout_sheets), 'sheet')} "
-            f"where {unit.standout_usual:,.1f} would be usual"
-        )
+    for place, part, usual in (
+        (
+            f"in {counted(int(unit.standout_classes), 'class', 'classes')}",
+            unit.standout_class_right,
+            unit.standout_class_usual,
+        ),
+        (f"on {counted(int(unit.standout_sheets), 'sheet')}", unit.standout_right, unit.standout_usual),
+    ):
+        if 0 < usual < unit.usual_right:
+            return f"{sentence}; {part:,.0f} of the {right:,} are {place}, where {usual:,.1f} would be usual."
     return sentence + "."
 
 

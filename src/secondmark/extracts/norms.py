@@ -21,9 +21,7 @@ def read_norms(inputs: Sequence[InputFile]) -> Norms:
     table.require_whole(["parameter", "value"], ["test_id"])
     rows = table.texts(["test_id", "parameter", "value"])
     rows = rows.assign(parameter=rows["parameter"].fillna("").map(plain_name), number=as_numbers(rows["value"]))
-    problems = (
-        [] if len(rows) else [f"{file.name}: it holds no norm, since its run had too few data. Use a larger run."]
-    )
+    problems = []
     for row in rows.fillna({"value": ""}).itertuples():
         low, high = PARAMETERS.get(row.parameter, (0, 0))
         place = f"{file.name} line {row.source_line}"

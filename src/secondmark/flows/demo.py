@@ -6,9 +6,12 @@ from pathlib import Path
 from secondmark.extracts.writing import sheet_ids, write_simulation
 from secondmark.lineage.folders import private_folder
 from secondmark.stats.simulation.administration import simulate
-from secondmark.stats.simulation.design import Design, Tampering
+from secondmark.stats.simulation.design import Design, Population, Tampering
 
-_DESIGN, _SEED = Design(tampering=(Tampering("school", units=3, students=5, changes=5),)), 1
+_DESIGN, _SEED = (
+    Design(Population(students=10_500), tampering=(Tampering("school", units=3, students=5, changes=5),)),
+    1,
+)
 
 
 @dataclass(frozen=True)

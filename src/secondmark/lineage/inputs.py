@@ -52,4 +52,6 @@ def _norms_file(path: Path) -> Path:
         return path
     if not (table := path / "tables" / "norm_parameters.csv").exists():
         raise InputError(f"{path}: this run stored no norms. Run its extracts again, and give the new run folder.")
+    if len(table.read_bytes().splitlines()) < 2:
+        raise InputError(f"{path}: this run had too few data for a norm. Give a larger one.")
     return table

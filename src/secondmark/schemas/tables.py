@@ -50,6 +50,9 @@ COLUMNS = {
     "standout_sheets": (COUNT, "Sheets whose own p_value is 0.01 or less."),
     "standout_right": (COUNT, "The part of screened_right that is on those sheets."),
     "standout_usual": (NUMBER, "The part of usual_right that is on those sheets."),
+    "standout_classes": (COUNT, "Classes whose own p_value is 0.001 or less."),
+    "standout_class_right": (COUNT, "The part of screened_right that is in those classes."),
+    "standout_class_usual": (NUMBER, "The part of usual_right that is in those classes."),
     "log_ratio": (NUMBER, "The natural log of how much likelier the erasures are with tampering than under the norm."),
     "p_value": (NUMBER, "The chance that an honest unit has evidence this strong. Not the chance of innocence."),
     "q_value": (NUMBER, "The lowest false discovery rate at which the unit would be flagged."),
@@ -114,6 +117,7 @@ _STANDOUT = ("standout_sheets", "standout_right", "standout_usual")
 _INNOCENT = ("shifted_sheets", "redone_sheets", "slip_erasures", "heavy_erasers")
 _EXPLAINED = ("finding", "reasons", "usual_right", "usual_other", *_INNOCENT, "state_flagged")
 _GROUP = ("students", *_PUBLISHED, "edi_taylor", "state_z", *_VERDICT, *_EXPLAINED, *_STANDOUT, "checking_classes")
+_OF_CLASSES = ("standout_classes", "standout_class_right", "standout_class_usual")
 _TIER = ("classes", "state_flagged_classes", "state_tier")
 _ITEM_IDS = (*FORM_IDS, "item_id")
 _LOGISTIC = ("a", "b", "c", "a_se", "b_se", "c_se")
@@ -149,9 +153,9 @@ TABLES = {
         (*SHEET_IDS, "theta", *_PUBLISHED, "exact_p", "l_index", *_VERDICT, *PLACE, *_EXPLAINED, "state_z", "log_ratio")
     ),
     "classes": Table((*UNIT_IDS, "test_id", *_GROUP, "log_ratio")),
-    "school_tests": Table(("district_id", "school_id", "test_id", *_GROUP, "log_ratio", *_TIER)),
-    "schools": Table(("district_id", "school_id", *_GROUP, *_TIER)),
-    "districts": Table(("district_id", *_GROUP)),
+    "school_tests": Table(("district_id", "school_id", "test_id", *_GROUP, *_OF_CLASSES, "log_ratio", *_TIER)),
+    "schools": Table(("district_id", "school_id", *_GROUP, *_OF_CLASSES, *_TIER)),
+    "districts": Table(("district_id", *_GROUP, *_OF_CLASSES)),
     "tests": Table(("test_id", "students", *_PUBLISHED, "edi_taylor")),
     "items": Table((*_ITEM_IDS, "key", "answers", "share_right", *CHANGES, "note"), _LOGISTIC, NOMINAL_COLUMNS),
     "item_parameters": Table(_ITEM_IDS, ("option", *NOMINAL_COLUMNS, *_LOGISTIC)),

@@ -19,14 +19,15 @@ RATE_REACH = 56
 # The prior is nearly flat, so that erasing a lot is no evidence.
 _RATE_LOG_PRIOR = -0.5 * (np.arange(-RATE_REACH, RATE_REACH + 1) * STEP / 3) ** 2
 _RATE_NODES = 7
-_RESCALE_AFTER, _HUGE = 16, 1e150
+# These keep products and ratios within the range of a float.
+_RESCALE_AFTER, _LARGE, _HUGE = 16, 1e100, 1e150
 
 
 class Answers(NamedTuple):
     cells: Integers
     profile: Integers
     wrong_odds: Floats
-    """Profiles x items: the odds of a wrong answer."""
+    """Profiles x items: the odds of a wrong answer, on any scale."""
     right_rates: Floats
     """Profiles x items: the honest rate of erasing where the answer ends right."""
 
@@ -55,59 +56,95 @@ def weigh_classes(
     starts: Integers, answers: Answers, counts: Tally, honesty: Honesty, tampering: Tampering
 ) -> tuple[Floats, Floats, Floats]:
     """Each sheet's likelihood ratio, and the log-likelihoods, classes x leans, without tampering and with it."""
-    change_chances = tampering.change_chances
-    classes, leans, ranges = len(starts) - 1, len(honesty.lean_odds), len(change_chances)
+    (ranges, changes), shares = tampering.change_chances.shape, tampering.sheet_shares.shape[1]
+    classes, leans = len(starts) - 1, len(honesty.lean_odds)
     sheet_ratios, honest, tampered = np.zeros(starts[-1]), np.zeros((classes, leans)), np.zeros((classes, leans))
-    by_changes, ratios = np.zeros((change_chances.shape[1], leans)), np.zeros((ranges, _RATE_NODES * leans))
-    products = np.zeros((ranges, tampering.sheet_shares.shape[1], _RATE_NODES * leans))
+    # A node is a rate and a lean, and an alternative is a range of changes and a share of the sheets.
+    by_changes, ratios = np.zeros((changes, leans)), np.zeros((ranges, _RATE_NODES * leans))
+    products, log_scales = np.zeros((ranges * shares, _RATE_NODES * leans)), np.zeros((ranges * shares, leans))
     for unit in range(classes):
         first, last = starts[unit], starts[unit + 1]
-        sheet_shares, cap = tampering.sheet_shares[unit], tampering.sheet_caps[unit]
-        offsets, rate_weights = _rate_nodes(first, last, counts, honesty)
+        lowest, spacing, rate_weights = _rate_nodes(first, last, counts, honesty)
         _add_lean_fit(first, last, counts, honesty, honest[unit])
-        lean_weights = np.exp(honest[unit] - honest[unit].max()) * honesty.lean_prior
-        posterior = np.outer(rate_weights, lean_weights / lean_weights.sum()).ravel()
+        posterior = _posterior(rate_weights, honest[unit], honesty.lean_prior)
+        products.fill(1.0)
+        for alternative in range(len(products)):
+            log_scales[alternative].fill(
+                (last - first) * math.log1p(-tampering.sheet_shares[unit, alternative % shares])
+            )
 
-        products[:], log_scales, weighed = 1.0, np.zeros(products.shape[:2]), 0
+        weighed = 0
         for sheet in range(first, last):
             if not counts.ended_right[sheet]:
                 continue
             most = _undo_changes(sheet, answers, counts, honesty, by_changes)
-            by_changes[tampering.wholesale_from[sheet] : most + 1] *= tampering.wholesale_odds
-            possible = _sheet_ratios(sheet, by_changes[: most + 1], offsets, counts, honesty, change_chances, ratios)
-            for size in range(possible):
-                ratio, mean = ratios[size], 0.0
+            column = honesty.log_mean[sheet] + lowest
+            for size in range(
+                _sheet_ratios(sheet, by_changes, most, column, spacing, counts, honesty, tampering, ratios)
+            ):
+                ratio, mean, cap = ratios[size], 0.0, tampering.sheet_caps[unit]
                 for node in range(len(ratio)):
                     mean += posterior[node] * ratio[node]
                 sheet_ratios[sheet] += mean / ranges
-                for which, share in enumerate(sheet_shares):
-                    product, odds = products[size, which], share / (1 - share)
+                for which in range(shares):
+                    product, share = products[size * shares + which], tampering.sheet_shares[unit, which]
+                    odds = share / (1 - share)
                     for node in range(len(ratio)):
                         product[node] *= 1 + odds * min(ratio[node], cap)
             weighed += 1
             if weighed % _RESCALE_AFTER == 0:
                 _rescale(products, log_scales)
-        for which, share in enumerate(sheet_shares):
-            log_scales[:, which] += (last - first) * math.log1p(-share)
-        tampered[unit] = honest[unit] + _log_mean_product(products, log_scales, rate_weights)
+        for lean in range(leans):
+            tampered[unit, lean] = honest[unit, lean] + _log_mean_product(products, log_scales, rate_weights, lean)
     return sheet_ratios, honest, tampered
 
 
 @compiled
-def _rate_nodes(first: int, last: int, counts: Tally, honesty: Honesty) -> tuple[Integers, Floats]:
-    """Offsets in LOG_MEANS about the class's rate, and their posterior. Most lie lower, where undoing changes leads."""
-    fit = _RATE_LOG_PRIOR.copy()
+def _rate_nodes(first: int, last: int, counts: Tally, honesty: Honesty) -> tuple[int, int, Floats]:
+    """The lowest node and the nodes' spacing, in steps of LOG_MEANS from the norm's rate, and their posterior.
+
+    Most lie below the class's own rate, where undoing changes leads. In a very large group they all coincide.
+    """
+    fit = np.zeros(len(_RATE_LOG_PRIOR))
     for sheet in range(first, last):
         row = honesty.log_count_chances[counts.erasures[sheet], honesty.log_mean[sheet] - RATE_REACH :]
         for node in range(len(fit)):
             fit[node] += row[node]
-    mode = min(max(fit.argmax(), 1), len(fit) - 2)
+    mode = 1
+    for node in range(len(fit)):
+        fit[node] += _RATE_LOG_PRIOR[node]
+    for node in range(1, len(fit) - 1):
+        mode = node if fit[node] > fit[mode] else mode
     bend = max(2 * fit[mode] - fit[mode - 1] - fit[mode + 1], 1e-9)
-    spacing = min(max(round(1.4 / math.sqrt(bend)), 1), 12)
+    spacing = min(round(1.4 / math.sqrt(bend)), 12)
     lowest = min(max(mode - 4 * spacing, 0), len(fit) - 1 - (_RATE_NODES - 1) * spacing)
-    nodes = lowest + spacing * np.arange(_RATE_NODES)
-    weights = np.exp(fit[nodes] - fit[nodes].max())
-    return nodes - RATE_REACH, weights / weights.sum()
+    weights = np.zeros(_RATE_NODES)
+    for node in range(_RATE_NODES):
+        weights[node] = math.exp(min(fit[lowest + node * spacing] - fit[mode], 0.0))
+    return lowest - RATE_REACH, spacing, _normalised(weights)
+
+
+@compiled
+def _posterior(rate_weights: Floats, lean_fit: Floats, lean_prior: Floats) -> Floats:
+    leans, best = len(lean_fit), -math.inf
+    for fit in lean_fit:
+        best = max(best, fit)
+    weights = np.zeros(_RATE_NODES * leans)
+    for lean in range(leans):
+        weight = math.exp(lean_fit[lean] - best) * lean_prior[lean]
+        for rate in range(_RATE_NODES):
+            weights[rate * leans + lean] = rate_weights[rate] * weight
+    return _normalised(weights)
+
+
+@compiled
+def _normalised(weights: Floats) -> Floats:
+    total = 1e-300
+    for weight in weights:
+        total += weight
+    for node in range(len(weights)):
+        weights[node] /= total
+    return weights
 
 
 @compiled
@@ -142,7 +179,8 @@ def _undo_changes(sheet: int, answers: Answers, counts: Tally, honesty: Honesty,
     # been wrong. Each sum runs over every k of them: all in the first, the erased in the second.
     usual_rate = counts.right_exposure[sheet] / counts.answers[sheet]
     any_k, erased_k = by_changes[:, 0], by_changes[:, 1]
-    by_changes[0], by_changes[1 : most + 1] = 1.0, 0.0
+    for k in range(most + 1):
+        any_k[k] = erased_k[k] = k == 0
     for item in range(answers.cells.shape[1]):
         state, odds = answers.cells[sheet, item], answers.wrong_odds[profile, item]
         for k in range(most if state & RIGHT else 0, 0, -1):
@@ -152,7 +190,7 @@ def _undo_changes(sheet: int, answers: Answers, counts: Tally, honesty: Honesty,
     placing = 1.0
     for k in range(1, most + 1):
         placing *= counts.answers[sheet] / (total - k + 1)
-        by_changes[k] = placing * (erased_k[k] / any_k[k])
+        by_changes[k].fill(placing * (erased_k[k] / max(any_k[k], 1e-300)))
     for node, lean_odds in enumerate(honesty.lean_odds):
         chance, added = _urn(honesty.share[sheet], lean_odds, honesty.student_lean_variance)
         undrawn = 1.0
@@ -164,18 +202,28 @@ def _undo_changes(sheet: int, answers: Answers, counts: Tally, honesty: Honesty,
 
 @compiled
 def _sheet_ratios(
-    sheet: int, by_changes: Floats, offsets: Integers, counts: Tally, honesty: Honesty, chances: Floats, ratios: Floats
+    sheet: int,
+    by_changes: Floats,
+    most: int,
+    column: int,
+    spacing: int,
+    counts: Tally,
+    honesty: Honesty,
+    tampering: Tampering,
+    ratios: Floats,
 ) -> int:
-    """Fill `ratios`, ranges of changes x (rates x leans). Returns how many of the ranges the sheet allows."""
-    total, leans, size = counts.erasures[sheet], by_changes.shape[1], 0
-    ratios[0] = 0.0
-    for k in range(1, len(by_changes)):
-        if not chances[size, k]:
+    """Fill `ratios`, ranges of changes x nodes. Returns how many of the ranges the sheet allows."""
+    total, leans, size = counts.erasures[sheet], by_changes.shape[1], -1
+    for k in range(1, most + 1):
+        if size < 0 or not tampering.change_chances[size, k]:
             size += 1
-            ratios[size] = 0.0
-        for rate, offset in enumerate(offsets):
-            column = honesty.log_mean[sheet] + offset
-            fewer = chances[size, k] * honesty.count_chances[total - k, column] / honesty.count_chances[total, column]
+            ratios[size].fill(0.0)
+        prior = tampering.change_chances[size, k] * (
+            tampering.wholesale_odds if k >= tampering.wholesale_from[sheet] else 1
+        )
+        for rate in range(_RATE_NODES):
+            at = column + rate * spacing
+            fewer = prior * honesty.count_chances[total - k, at] / honesty.count_chances[total, at]
             for lean in range(leans):
                 ratios[size, rate * leans + lean] += fewer * by_changes[k, lean]
     return size + 1
@@ -183,20 +231,26 @@ def _sheet_ratios(
 
 @compiled
 def _rescale(products: Floats, log_scales: Floats) -> None:
-    for alternative in np.ndindex(log_scales.shape):
-        largest = products[alternative].max()
-        products[alternative] /= largest
-        log_scales[alternative] += math.log(largest)
+    leans = log_scales.shape[1]
+    for alternative in range(len(products)):
+        for lean in range(leans):
+            largest = 0.0
+            for rate in range(_RATE_NODES):
+                largest = max(largest, products[alternative, rate * leans + lean])
+            if largest > _LARGE:
+                log_scales[alternative, lean] += math.log(largest)
+                for rate in range(_RATE_NODES):
+                    products[alternative, rate * leans + lean] /= largest
 
 
 @compiled
-def _log_mean_product(products: Floats, log_scales: Floats, rate_weights: Floats) -> Floats:
-    """For each lean, the mean over the alternatives and the rates."""
-    leans, top = products.shape[2] // len(rate_weights), log_scales.max()
-    mean = np.full(leans, 1e-300)
-    for alternative in np.ndindex(log_scales.shape):
-        product, scale = products[alternative], math.exp(log_scales[alternative] - top) / log_scales.size
-        for rate, weight in enumerate(rate_weights):
-            for lean in range(leans):
-                mean[lean] += scale * weight * product[rate * leans + lean]
-    return top + np.log(mean)
+def _log_mean_product(products: Floats, log_scales: Floats, rate_weights: Floats, lean: int) -> float:
+    """The mean over the alternatives and the rates."""
+    leans, top, mean = log_scales.shape[1], -math.inf, 1e-300
+    for alternative in range(len(products)):
+        top = max(top, log_scales[alternative, lean])
+    for alternative in range(len(products)):
+        scale = math.exp(log_scales[alternative, lean] - top) / len(products)
+        for rate in range(_RATE_NODES):
+            mean += scale * rate_weights[rate] * products[alternative, rate * leans + lean]
+    return top + math.log(mean)

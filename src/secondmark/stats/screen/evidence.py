@@ -26,9 +26,11 @@ def weigh(sheets: Sheets, norm: Norm) -> Evidence:
     priors = [lean_chances(leans, np.zeros(1), sd) for sd in np.nan_to_num(norm.lean_sds)]
     counts, sizes = tally(sheets, rates), np.bincount(sheets.parents[0])
     count_chances = norm.habits.count_chances(int(counts.erasures.max()))
+    # Scaled so that sums of their products stay within the range of a float, however long the test.
+    wrong_odds = (1 / sheets.chances - 1) * (30 / np.nansum(1 - sheets.chances, axis=1, keepdims=True))
     sheet_ratios, honest, tampered = weigh_classes(
         np.append(0, sizes.cumsum()),
-        Answers(sheets.cells, sheets.profile, 1 / sheets.chances - 1, rates[:, :, RIGHT].copy()),
+        Answers(sheets.cells, sheets.profile, wrong_odds, rates[:, :, RIGHT].copy()),
         counts,
         Honesty(
             count_chances,

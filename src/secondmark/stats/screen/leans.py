@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ive
 
-from secondmark.stats.arrays import Floats, Integers
+from secondmark.stats.arrays import Floats, Integers, group_sums
 
 FEWEST_UNITS = 10
 # The estimate for students rests on their few erasures each, and says little of the heavy erasers who make the tail.
@@ -26,16 +26,16 @@ class _Sums:
 
     @classmethod
     def of_sheets(cls, erasures: Integers, share: Floats) -> "_Sums":
-        weight: Floats = share * (1 - share) * erasures.astype(float)
-        return cls(weight, weight, share * (1 - share) * weight * (erasures - 1))
+        each = share * (1 - share)
+        return cls(each * erasures, each * erasures, each**2 * erasures * (erasures - 1))
 
     def widened(self, covariance: float) -> Floats:
         return self.variance + covariance * self.pairs
 
     def rolled_up(self, covariance: float, parent: Integers) -> "_Sums":
-        weight = np.bincount(parent, self.weight)
-        pairs = np.maximum(weight**2 - np.bincount(parent, self.weight**2), 0)
-        return _Sums(weight, np.bincount(parent, self.widened(covariance)), pairs)
+        parts = (self.weight, self.weight**2, self.widened(covariance))
+        weight, squares, variance = (group_sums(parent, part, parent[-1] + 1) for part in parts)
+        return _Sums(weight, variance, np.maximum(weight**2 - squares, 0))
 
 
 def fit_lean_sds(residual: Floats, erasures: Integers, share: Floats, parents: Sequence[Integers]) -> Floats:
@@ -51,7 +51,7 @@ def fit_lean_sds(residual: Floats, erasures: Integers, share: Floats, parents: S
         covariance, error = _covariance(residual, sums)
         variances[level] = min(covariance + error + centre_variance, _WIDEST_SD**2)
         if parent is not None:
-            sums, residual = sums.rolled_up(covariance, parent), np.bincount(parent, residual).astype(float)
+            sums, residual = sums.rolled_up(covariance, parent), group_sums(parent, residual, parent[-1] + 1)
     variances[0] = max(variances[0], np.nan_to_num(variances[1]) + _LEAST_STUDENT_SD**2)
     # What the erasures of a unit share, those of each of its members share too.
     return np.sqrt(np.minimum.accumulate(variances))

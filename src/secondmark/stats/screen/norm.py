@@ -93,14 +93,15 @@ def _terms(chances: Floats) -> Floats:
 def _fit_log_rate(terms: Floats, erased: Floats, kept: Floats) -> Floats:
     """Poisson regression by Newton's method."""
     exposure = kept + erased / 2
-    terms, erased, exposure = (values[exposure > 0] for values in (terms, erased, exposure))
+    seen = exposure > 0
+    terms, erased, exposure = terms[seen], erased[seen], exposure[seen]
     start = np.eye(len(RATE_TERMS))[0] * np.log((erased.sum() + 0.5) / (exposure.sum() + 1))
-    coefficients, pull = start, _SLOPE_SD**-2
+    coefficients, pull = start.copy(), _SLOPE_SD**-2
     for _ in range(50):
         expected = exposure * np.exp(terms @ coefficients)
         information = (terms.T * expected) @ terms + pull * np.eye(len(start))
         step = np.linalg.solve(information, terms.T @ (erased - expected) - pull * (coefficients - start))
-        coefficients = (coefficients + step / max(1.0, np.abs(step).max())).astype(float)
+        coefficients += step / max(1.0, np.abs(step).max())
         if np.abs(step).max() < 1e-6:
             break
     return coefficients

@@ -5,8 +5,6 @@ import numpy as np
 from secondmark.stats.arrays import Booleans, Floats, Integers
 from secondmark.stats.screen.sheets import Tally
 
-STANDOUT_P = 0.01
-"""A sheet stands out at this p-value or below."""
 # At this p-value or below, a unit's erasures favour right answers too much for its oddness to be called innocent.
 _DOUBTFUL_P = 0.001
 _HEAVY_SDS, _FEWEST_HEAVY = 4, 5
@@ -20,9 +18,9 @@ def heavy_erasers(counts: Tally, p_values: Floats) -> Booleans:
 
 
 def checking_classes(counts: Tally, classroom: Integers, p_values: Floats) -> Booleans:
-    """The classes that erase far more than usual, of both kinds, even without their heaviest eraser."""
+    """The classes that erase far more than usual, of both kinds, and not through one student alone."""
     heaviest = np.zeros(len(p_values))
     np.maximum.at(heaviest, classroom, counts.erasures - counts.exposure)
-    erasures, usual = np.bincount(classroom, counts.erasures) - heaviest, np.bincount(classroom, counts.exposure)
-    limit = np.maximum(_CHECKING_FACTOR * usual, usual + _CHECKING_SDS * np.sqrt(usual + 1))
-    return (erasures >= limit) & (p_values > _DOUBTFUL_P)
+    erasures, usual = np.bincount(classroom, counts.erasures), np.bincount(classroom, counts.exposure)
+    widespread = erasures - heaviest >= usual + _CHECKING_SDS * np.sqrt(usual + 1)
+    return (erasures >= _CHECKING_FACTOR * usual) & widespread & (p_values > _DOUBTFUL_P)

@@ -32,56 +32,65 @@ def find_slips(
 
     Row `profile` of `chances` has a sheet's chances of a right answer, judged by its unerased answers.
     """
-    return Slips(*_find(final, erased, scores, chances, profile, 1 / max(options, 2)))
+    slips = Slips(np.zeros(final.shape, bool), np.zeros(final.shape, bool), np.zeros(len(final)))
+    enough = np.flatnonzero(np.count_nonzero(erased >= 0, axis=1) >= _FEWEST_ERASURES)
+    _mark_shifts(enough, final, erased, slips.shifted)
+    changed = (erased >= 0) & ~slips.shifted
+    _mark_endings(enough, changed, scores, chances, profile, 1 / max(options, 2), slips.redone, slips.guessing_odds)
+    slips.redone[slips.shifted] = False
+    return slips
 
 
 @compiled
-def _find(
-    final: Integers, erased: Integers, scores: Integers, chances: Floats, profile: Integers, guess: float
-) -> tuple[Booleans, Booleans, Floats]:
-    shifted, redone = np.zeros(final.shape, np.bool_), np.zeros(final.shape, np.bool_)
-    guessing_odds = np.zeros(len(final))
-    for sheet in range(len(final)):
-        erasures = 0
-        for mark in erased[sheet]:
-            erasures += mark >= 0
-        if erasures < _FEWEST_ERASURES:
-            continue
+def _mark_shifts(sheets: Integers, final: Integers, erased: Integers, shifted: Booleans) -> None:
+    """Mark the runs in which every first mark is the final answer of the row above, or of the row below."""
+    items = final.shape[1]
+    for sheet in sheets:
         for source in (-1, 1):
-            _mark_shifts(final[sheet], erased[sheet], source, shifted[sheet])
-        changed = (erased[sheet] >= 0) & ~shifted[sheet]
-        start, odds = _likeliest_ending(changed, scores[sheet], chances[profile[sheet]], guess)
-        if _crowding(changed, start, guess) < _CROWDING_ODDS:
-            continue
-        if odds >= 1:
-            redone[sheet, start:] = ~shifted[sheet, start:]
-        else:
-            guessing_odds[sheet] = odds
-    return shifted, redone, guessing_odds
+            start, erasures = 0, 0
+            for item in range(items + 1):
+                if item < items and 0 <= item + source < items and final[sheet, item + source] >= 0:
+                    was_erased = erased[sheet, item] >= 0
+                    if (erased[sheet, item] if was_erased else final[sheet, item]) == final[sheet, item + source]:
+                        erasures += was_erased
+                        continue
+                if erasures >= _FEWEST_ERASURES:
+                    shifted[sheet, start:item] = True
+                start, erasures = item + 1, 0
 
 
 @compiled
-def _mark_shifts(final: Integers, erased: Integers, source: int, shifted: Booleans) -> None:
-    """Mark the runs in which every first mark is the final answer of the item `source` rows away."""
-    start, erasures = 0, 0
-    for item in range(len(final) + 1):
-        inside = item < len(final) and 0 <= item + source < len(final) and final[item + source] >= 0
-        if inside and (erased[item] if erased[item] >= 0 else final[item]) == final[item + source]:
-            erasures += erased[item] >= 0
-            continue
-        if erasures >= _FEWEST_ERASURES:
-            shifted[start:item] = True
-        start, erasures = item + 1, 0
+def _mark_endings(
+    sheets: Integers,
+    changed: Booleans,
+    scores: Integers,
+    chances: Floats,
+    profile: Integers,
+    guess: float,
+    redone: Booleans,
+    guessing_odds: Floats,
+) -> None:
+    for sheet in sheets:
+        start, log_odds, log_crowding = _likeliest_ending(changed[sheet], scores[sheet], chances[profile[sheet]], guess)
+        if log_crowding >= math.log(_CROWDING_ODDS):
+            redone[sheet, start:] = log_odds >= 0
+            guessing_odds[sheet] = math.exp(log_odds) if log_odds < 0 else 0
 
 
 @compiled
-def _likeliest_ending(changed: Booleans, scores: Integers, chances: Floats, guess: float) -> tuple[int, float]:
-    """Of the endings that hold most of the sheet's erasures, the start and the odds of the one most like guessing."""
-    total, others = changed.sum(), (changed & (scores != 1)).sum()
-    best_start, best = 0, -math.inf
+def _likeliest_ending(changed: Booleans, scores: Integers, chances: Floats, guess: float) -> tuple[int, float, float]:
+    """Of the endings that hold most of the sheet's erasures, the one most like guessing.
+
+    Returns its start, and the log odds of guessing against its rival and against one rate of erasing throughout.
+    """
+    items, total, others = len(changed), 0, 0
+    for item in range(items):
+        total += changed[item]
+        others += changed[item] and scores[item] != 1
+    best = (0, -math.inf, -math.inf)
     right = wrong = kept = 0
     log_odds = 0.0
-    for item in range(len(changed) - 1, 0, -1):
+    for item in range(items - 1, 0, -1):
         if changed[item] and scores[item] == 1:
             right += 1
             log_odds += math.log((1 - guess) * chances[item] / ((1 - chances[item]) * _RIVAL_SHARE))
@@ -91,24 +100,22 @@ def _likeliest_ending(changed: Booleans, scores: Integers, chances: Floats, gues
         elif scores[item] >= 0:
             kept += 1
             log_odds += math.log(guess if scores[item] else guess / (1 - _RIVAL_SHARE))
-        if right + wrong >= _FEWEST_ERASURES and 2 * (right + wrong) > total:
+        erasures = right + wrong
+        if erasures >= _FEWEST_ERASURES and 2 * erasures > total:
             # In the rival, erasures that do not end right come as often as they do before the ending.
             rate = (others - wrong + 1) / (item + 10)
-            value = log_odds - wrong * math.log(rate) - (right + kept) * math.log1p(-rate)
-            if value > best:
-                best_start, best = item, value
-    return best_start, math.exp(min(best, 0.0))
+            against_rival = log_odds - wrong * math.log(rate) - (right + kept) * math.log1p(-rate)
+            if against_rival > best[1]:
+                ending = erasures * math.log1p(-guess) + kept * math.log(guess)
+                before, whole = (
+                    _fit_of_one_rate(total - erasures, item),
+                    _fit_of_one_rate(total, item + erasures + kept),
+                )
+                best = (item, against_rival, ending + before - whole)
+    return best
 
 
 @compiled
-def _crowding(changed: Booleans, start: int, guess: float) -> float:
-    """The odds of a guessed ending and one rate of erasing before it, against one rate throughout."""
-    erased, cells = changed[start:].sum(), len(changed) - start
-    ending = erased * math.log1p(-guess) + (cells - erased) * math.log(guess)
-    return math.exp(min(ending + _fit_of_one_rate(changed[:start]) - _fit_of_one_rate(changed), 50.0))
-
-
-@compiled
-def _fit_of_one_rate(changed: Booleans) -> float:
-    erased, rate = changed.sum(), (changed.sum() + 0.01) / (len(changed) + 0.02)
-    return erased * math.log(rate) + (len(changed) - erased) * math.log1p(-rate)
+def _fit_of_one_rate(erasures: int, cells: int) -> float:
+    rate = (erasures + 0.01) / (cells + 0.02)
+    return erasures * math.log(rate) + (cells - erasures) * math.log1p(-rate)

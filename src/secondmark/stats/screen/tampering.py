@@ -5,7 +5,7 @@ import numpy as np
 from secondmark.stats.arrays import Floats, Integers
 
 # On a sheet it changes a number of wrong answers, drawn at random, from one of these ranges.
-_CHANGES = ((1, 2), (3, 4), (5, 7), (8, 15), (16, 60))
+_CHANGES = ((1, 2), (3, 4), (5, 7), (8, 15), (16, 40), (41, 150))
 _COUNTS = np.arange(_CHANGES[-1][1] + 1)
 CHANGE_CHANCES = np.array([((low <= _COUNTS) & (high >= _COUNTS)) / (high - low + 1) for low, high in _CHANGES])
 """Ranges x numbers of changes."""

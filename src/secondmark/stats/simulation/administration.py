@@ -35,7 +35,7 @@ class Simulation:
 def simulate(design: Design, seed: int, items: Items | None = None) -> Simulation:
     """With the same seed, designs that differ only in their tampering have the same honest marks."""
     random = np.random.default_rng(seed)
-    items, roster = items or draw_items(random, design.population), draw_roster(random, design.population)
+    roster, items = draw_roster(random, design.population), items or draw_items(random, design.population)
     answers = draw_answers(random, items, roster.theta)
     final, erased, oddity = erase_honestly(random, design.erasing, items, roster, answers)
     return Simulation(

@@ -15,6 +15,8 @@ PROFICIENT_ABILITY = -0.126
 # Two points of the test characteristic curve in Wollack, Cohen & Eckerly (2015): the true score at the cut is printed,
 # and that of the lowest quintile's median follows from its 13 score-based changes.
 _CURVE = {PROFICIENT_ABILITY: 26.66 / 50, ndtri(0.1): 14.5 / 50}
+# How much the items differ is not printed. This spread gives the power of its Tables 7 and 8.
+_EASINESS_SPREAD = 1.6
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ def draw_items(random: np.random.Generator, population: Population) -> Items:
     shape = (population.items, population.options)
     right = np.eye(population.options, dtype=bool)[random.integers(population.options, size=population.items)]
     slope = np.where(right, random.uniform(0.6, 1.4, shape), random.uniform(-0.55, 0.55, shape))
-    intercept = np.where(right, random.uniform(-1.2, 1.2, shape), random.normal(0, 0.6, shape))
+    intercept = np.where(
+        right, random.uniform(-_EASINESS_SPREAD, _EASINESS_SPREAD, shape), random.normal(0, 0.6, shape)
+    )
 
     def adjusted(change: Floats) -> Items:
         return Items.nominal(slope * (1 + right * change[0]), intercept + right * change[1], right)

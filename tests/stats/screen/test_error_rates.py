@@ -1,0 +1,92 @@
+"""The whole screen on simulated administrations. benchmarks/error_rates.py measures the same more finely."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from secondmark.stats.screen.verdicts import judge
+from secondmark.stats.simulation.administration import simulate
+from secondmark.stats.simulation.design import PAPER, Design, Erasing, Population, Tampering
+from secondmark.stats.simulation.erasing import ODDITIES
+from secondmark.stats.study.examination import examine
+
+
+def screened(*tampering, students=40_000, items=40, **erasing):
+    """The truth, and for each level the verdicts and whether each unit was tampered with."""
+    truth = simulate(Design(Population(students, items), Erasing(**erasing), tampering), 1)
+    found = examine(truth.items, truth.roster, truth.final, truth.erased)
+    tampered = [np.bincount(unit, truth.changes) > 0 for unit in truth.roster.levels.values()]
+    return truth, [judge(p_values, 0.05) for p_values in found.p_values], tampered
+
+
+def in_classes(units, students=5, changes=6, **how):
+    return Tampering("class", units, students=students, changes=changes, **how)
+
+
+@pytest.mark.parametrize(
+    "world",
+    [
+        {},
+        {"lean": -1, "rate": 0.06},
+        {"smudges": 0.05},
+        {"second_thoughts": True, "lean": 1.5, "rate": 0.1},
+        {"lean_sds": (0.6, 0.3, 0.3, 0.2)},
+        {"items": 15},
+        {"items": 150, "rate": 0.1, "students": 15_000},
+    ],
+    ids=str,
+)
+def test_honest_units_keep_the_stated_rate(world):
+    _, verdicts, _ = screened(**world)
+    assert sum(level.flagged.sum() for level in verdicts) <= 1
+    for level in verdicts[:3]:
+        p_values = level.p_value[~np.isnan(level.p_value)]
+        assert np.mean(p_values <= 0.01) <= 0.01 + 3 * np.sqrt(0.01 / len(p_values))
+        assert np.mean(p_values <= 0.2) > 0.1, "a screen that never fires would pass the rest"
+
+
+def test_innocent_oddness_is_not_flagged():
+    truth, verdicts, _ = screened(misaligned=0.02, string_end=0.02, heavy_erasers=0.005, checking_classes=0.1)
+    assert all((truth.oddity == kind).sum() >= 200 for kind in range(1, len(ODDITIES)))
+    assert [level.flagged.sum() for level in verdicts] == [0] * 4
+
+
+@pytest.mark.parametrize(
+    ("plan", "world"),
+    [
+        (in_classes(174), {}),
+        (Tampering("district", 1, class_share=0.5), {}),
+        (Tampering("district", 1, class_share=0.5), {"students": 600}),
+        (in_classes(40, last_items=10, students=6), {}),
+        (in_classes(40, students=6), {"smudges": 0.04}),
+        (in_classes(40, students=3, changes=40), {}),
+        (in_classes(10, students=40, changes=150), {"students": 3_000, "items": 150}),
+    ],
+    ids=[
+        "a tenth of classes",
+        "half a district",
+        "half a small run",
+        "last page",
+        "smudges",
+        "wholesale",
+        "whole classes",
+    ],
+)
+def test_tampering_cannot_hide(plan, world):
+    _, verdicts, tampered = screened(plan, **world)
+    assert verdicts[1].flagged[tampered[1]].mean() >= 0.7
+    assert (verdicts[1].flagged & ~tampered[1]).sum() <= 1 + 0.08 * verdicts[1].flagged.sum()
+
+
+def test_half_a_district_flags_that_district_alone():
+    _, verdicts, tampered = screened(Tampering("district", 1, class_share=0.5))
+    assert list(verdicts[3].flagged) == list(tampered[3])
+
+
+def test_power_for_single_sheets_in_the_papers_design():
+    plans = (Tampering("student", 250, changes=5), Tampering("student", 250, changes=10))
+    truth = simulate(Design(replace(PAPER.population, students=60_000), PAPER.erasing, plans), 1)
+    significant = examine(truth.items, truth.roster, truth.final, truth.erased).p_values[0] <= 0.001
+    assert significant[truth.plan == 0].mean() >= 0.55 and significant[truth.plan == 1].mean() >= 0.8
+    assert significant[truth.plan < 0].mean() <= 0.001
