@@ -157,3 +157,23 @@ def test_school_tiers(tmp_path, rules, tiers):
     tables = state_rules(tmp_path, **rules)
     assert list(tables["schools"].state_tier) == list(tables["school_tests"].state_tier) == tiers
     assert tables["schools"].state_flagged_classes.sum() == tables["classes"].state_flagged.sum()
+
+
+def test_schools_that_record_no_erasures_do_not_get_the_others_flagged(tmp_path):
+    extract, key = simulated(students=20_000, items=40)
+    extract.loc[extract.school_id.astype(int) % 8 > 0, key.item_id + "_erased"] = ""
+    tables = analyse(tmp_path, extract, key)
+    assert tables["schools"].p_value.notna().sum() > 20
+    assert tables["schools"].flagged.sum() == tables["classes"].flagged.sum() == 0
+
+
+def test_many_erasures_on_a_few_sheets_make_no_norm(tmp_path):
+    extract, key = simulated(students=600, items=40, rate=0.4)
+    extract.loc[30:, key.item_id + "_erased"] = ""
+    students = analyse(tmp_path, extract, key)["students"]
+    assert students.erasures.sum() > 200 and students.note.str.contains("on 50 sheets").all()
+
+
+def test_no_class_is_significant_without_a_count_to_show(state):
+    unshown = state["classes"].query("screened_right <= usual_right and standout_sheets == 0")
+    assert len(unshown) > 100 and unshown.p_value.min() == 0.05

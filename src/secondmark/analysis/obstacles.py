@@ -5,9 +5,10 @@ import pandas as pd
 
 from secondmark.analysis.forms import form_title
 from secondmark.errors import counted
+from secondmark.stats.arrays import Integers
 from secondmark.stats.screen.leans import FEWEST_UNITS
 
-_FEWEST_ERASURES, _FEWEST_STUDENTS, _FEWEST_REVERSED_ITEMS = 200, 100, 3
+_FEWEST_ERASURES, _FEWEST_SHEETS, _FEWEST_STUDENTS, _FEWEST_REVERSED_ITEMS = 200, 50, 100, 3
 
 
 def barred_form_warnings(fits: pd.DataFrame, barred: pd.Series) -> list[str]:
@@ -43,17 +44,19 @@ def barred_forms(fits: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
     return reasons.case_when([(holds.astype(bool), reason) for reason, holds in causes.items()]).dropna()
 
 
-def whole_test_obstacle(barred: pd.Series, erasures: int, usable: int, supplied: bool) -> str | None:
-    """What keeps a whole test from the screen. `barred` has the reasons of its barred forms."""
+def whole_test_obstacle(barred: pd.Series, erasures: int, usable: Integers, supplied: bool) -> str | None:
+    """What keeps a whole test from the screen. `barred` has its barred forms' reasons; `usable` is by sheet."""
     if not erasures:
         return "there are no erasures, so there was nothing to test"
-    if usable >= (1 if supplied else _FEWEST_ERASURES):
+    sheets = np.count_nonzero(usable)
+    if sheets and (supplied or (usable.sum() >= _FEWEST_ERASURES and sheets >= _FEWEST_SHEETS)):
         return None
     if len(barred):
         return str(barred.iloc[0])
     if supplied:
         return "none of the erasures can be tested"
-    return f"a norm needs {_FEWEST_ERASURES} usable erasures, and the test has {usable}"
+    needed = f"{_FEWEST_ERASURES} usable erasures on {_FEWEST_SHEETS} sheets"
+    return f"a norm needs {needed}, and the test has {usable.sum()} on {sheets}"
 
 
 def level_obstacle(level: str, units: int, with_erasures: int, lean_sd: float, supplied: bool) -> str | None:

@@ -33,7 +33,6 @@ SUMMED = (
     "heavy_erasers",
     "checking_classes",
 )
-_STANDOUT_SHEET_P, _STANDOUT_CLASS_P = 0.01, 0.001
 _BY_UNIT = ("p_value", "log_ratio", "norm_variance")
 
 
@@ -69,7 +68,7 @@ def screen_tests(
         everyone, given = order[tests.member[order] == test], test in supplied
         rows = everyone[~np.isin(form[everyone], barred.index)]
         erasures = scores.students["erasures"].to_numpy()[everyone].sum()
-        obstacle = whole_test_obstacle(barred[barred.index.isin(form[everyone])], erasures, usable[rows].sum(), given)
+        obstacle = whole_test_obstacle(barred[barred.index.isin(form[everyone])], erasures, usable[rows], given)
         if not obstacle:
             own = _sheets_of(rows, form, scores, levels)
             odds = scores.students["guessing_odds"].to_numpy()[rows]
@@ -112,9 +111,9 @@ def _sheets_of(rows: Integers, form: Integers, scores: Scores, levels: dict[str,
 def _lay_out(sheets: Sheets, screened: Screened, in_class: Booleans) -> tuple[Floats, list[Floats]]:
     """Sheets x SUMMED, and for each level its units x _BY_UNIT."""
     counts, classroom = screened.evidence.tally, sheets.parents[0]
-    share, standout = screened.norm.shares(counts), screened.p_values[0] <= _STANDOUT_SHEET_P
+    share, standout = screened.norm.shares(counts), screened.standout[0]
     first_of_class = in_class & (np.diff(classroom, prepend=-1) > 0)
-    in_standout_class = in_class & (screened.p_values[1] <= _STANDOUT_CLASS_P)[classroom]
+    in_standout_class = in_class & screened.standout[1]
     parts = {
         "screened_erasures": counts.erasures,
         "screened_right": counts.ended_right,

@@ -74,7 +74,7 @@ def _finding(unit: Any) -> str:
         ),
         (f"on {counted(int(unit.standout_sheets), 'sheet')}", unit.standout_right, unit.standout_usual),
     ):
-        if 0 < usual < unit.usual_right:
+        if 0 < usual < min(part, unit.usual_right):
             return f"{sentence}; {part:,.0f} of the {right:,} are {place}, where {usual:,.1f} would be usual."
     return sentence + "."
 

@@ -46,7 +46,7 @@ def test_a_sheets_ratio_equals_the_sum_over_every_set_of_changes(states):
         Honesty(
             count_chances, np.log(count_chances), np.array([RATE_REACH]), np.array([share]), *np.ones((2, 2)), variance
         ),
-        Tampering(CHANGE_CHANCES, np.full((1, 1), 0.5), np.ones(1), np.array([99]), 1.0),
+        Tampering(CHANGE_CHANCES, counts.ended_right, np.full((1, 1), 0.5), np.ones(1), np.array([99]), 1.0),
     )
 
     erased_right, other = set(np.flatnonzero(cells[0] == ERASED + RIGHT)), (cells == ERASED + WRONG).sum()

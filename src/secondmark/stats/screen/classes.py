@@ -16,8 +16,10 @@ from secondmark.stats.screen.sheets import ERASED, RIGHT, Tally
 
 RATE_REACH = 56
 """How many steps of LOG_MEANS a class's rate may lie from the norm's."""
-# The prior is nearly flat, so that erasing a lot is no evidence.
-_RATE_LOG_PRIOR = -0.5 * (np.arange(-RATE_REACH, RATE_REACH + 1) * STEP / 3) ** 2
+_LOG_RATES = np.arange(-RATE_REACH, RATE_REACH + 1) * STEP
+# Above the norm's rate the prior is nearly flat, so that erasing a lot is no evidence. Below, it falls, so that a few
+# erasures cannot be read as tampering in a class that would otherwise have had next to none.
+_RATE_LOG_PRIOR = -0.5 * (_LOG_RATES / np.where(_LOG_RATES > 0, 3, 0.5)) ** 2
 _RATE_NODES = 7
 # These keep products and ratios within the range of a float.
 _RESCALE_AFTER, _LARGE, _HUGE = 16, 1e100, 1e150
@@ -45,6 +47,7 @@ class Honesty(NamedTuple):
 
 class Tampering(NamedTuple):
     change_chances: Floats
+    most_changes: Integers
     sheet_shares: Floats
     sheet_caps: Floats
     wholesale_from: Integers
@@ -75,9 +78,10 @@ def weigh_classes(
 
         weighed = 0
         for sheet in range(first, last):
-            if not counts.ended_right[sheet]:
+            most = tampering.most_changes[sheet]
+            if not most:
                 continue
-            most = _undo_changes(sheet, answers, counts, honesty, by_changes)
+            _undo_changes(sheet, most, answers, counts, honesty, by_changes)
             column = honesty.log_mean[sheet] + lowest
             for size in range(
                 _sheet_ratios(sheet, by_changes, most, column, spacing, counts, honesty, tampering, ratios)
@@ -171,10 +175,9 @@ def _add_lean_fit(first: int, last: int, counts: Tally, honesty: Honesty, log_li
 
 
 @compiled
-def _undo_changes(sheet: int, answers: Answers, counts: Tally, honesty: Honesty, by_changes: Floats) -> int:
-    """Fill `by_changes`, changes x leans, with the ratio's factors other than the count. Returns the most changes."""
+def _undo_changes(sheet: int, most: int, answers: Answers, counts: Tally, honesty: Honesty, by_changes: Floats) -> None:
+    """Fill `by_changes`, changes x leans, with the ratio's factors other than the count."""
     right, total, profile = counts.ended_right[sheet], counts.erasures[sheet], answers.profile[sheet]
-    most = min(right, len(by_changes) - 1)
     # Given the final answers, k right ones are the changed ones in proportion to the product of their odds of having
     # been wrong. Each sum runs over every k of them: all in the first, the erased in the second.
     usual_rate = counts.right_exposure[sheet] / counts.answers[sheet]
@@ -197,7 +200,6 @@ def _undo_changes(sheet: int, answers: Answers, counts: Tally, honesty: Honesty,
         for k in range(1, most + 1):
             undrawn *= (1 + (total - k) * added) / (chance + (right - k) * added)
             by_changes[k, node] = min(by_changes[k, node] * min(undrawn, _HUGE), _HUGE)
-    return int(most)
 
 
 @compiled

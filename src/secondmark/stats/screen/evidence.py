@@ -11,7 +11,14 @@ from secondmark.stats.screen.habits import nearest_log_mean
 from secondmark.stats.screen.leans import lean_chances, lean_nodes, own_sds
 from secondmark.stats.screen.norm import Norm
 from secondmark.stats.screen.sheets import RIGHT, Sheets, Tally, tally
-from secondmark.stats.screen.tampering import CHANGE_CHANCES, CLASS_SHARES, sheet_caps, sheet_shares, wholesale_odds
+from secondmark.stats.screen.tampering import (
+    CHANGE_CHANCES,
+    CLASS_SHARES,
+    most_changes,
+    sheet_caps,
+    sheet_shares,
+    wholesale_odds,
+)
 
 
 @dataclass(frozen=True)
@@ -43,9 +50,10 @@ def weigh(sheets: Sheets, norm: Norm) -> Evidence:
         ),
         Tampering(
             CHANGE_CHANCES,
+            most_changes(counts),
             sheet_shares(sizes),
             sheet_caps(sizes),
-            *wholesale_odds(counts.answers, counts.wrong_answers),
+            *wholesale_odds(counts),
         ),
     )
     log_ratios = [np.log(np.clip(sheet_ratios, 1e-30, 1e300)), _log_ratio(honest, tampered[None], priors[1])]

@@ -49,8 +49,8 @@ def nearest_log_mean(mean: Floats, margin: int = 0) -> Integers:
     return np.clip(steps, margin, len(LOG_MEANS) - 1 - margin)
 
 
-def fit_habits(erasures: Integers, exposure: Floats, class_sd: float) -> Habits:
-    """Maximum likelihood. The counts also vary by `class_sd`, the SD of classes' log rates, which is taken out."""
+def fit_habits(erasures: Integers, exposure: Floats, exposure_variance: float) -> Habits:
+    """Maximum likelihood. The variance of the errors in the log exposures is taken out of the habits'."""
     seen, row = np.unique(erasures, return_inverse=True)
     poisson = _poisson(int(seen[-1]))[seen]
     sheets = np.bincount(row * len(LOG_MEANS) + nearest_log_mean(exposure), minlength=poisson.size)
@@ -62,7 +62,8 @@ def fit_habits(erasures: Integers, exposure: Floats, class_sd: float) -> Habits:
 
     bounds = [(-3, 1), np.square(_SDS), HEAVY_SHARES]
     centre, variance, heavy_share = minimize(deviance, [-0.2, 0.4, 0.01], method="SLSQP", bounds=bounds, tol=1e-9).x
-    return Habits(centre, np.sqrt(max(variance - class_sd**2, _SDS[0] ** 2)), heavy_share)
+    own = max(variance - exposure_variance, _SDS[0] ** 2)
+    return Habits(centre + (variance - own) / 2, np.sqrt(own), heavy_share)
 
 
 def _poisson(most: int) -> Floats:

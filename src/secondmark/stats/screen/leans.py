@@ -9,8 +9,9 @@ from scipy.special import ive
 from secondmark.stats.arrays import Floats, Integers, group_sums
 
 FEWEST_UNITS = 10
-# The estimate for students rests on their few erasures each, and says little of the heavy erasers who make the tail.
-_LEAST_STUDENT_SD, _WIDEST_SD = 0.25, 1.5
+# Students and classes are taken to differ from their parents by at least this. The estimates rest on ordinary units,
+# and say little of those that erase most, which make the tail.
+_LEAST_OWN_SDS, _WIDEST_SD = (0.25, 0.1), 1.5
 # A unit's lean is normal, but this share of units has a wider SD.
 _WIDE_SHARE, _WIDENING = 0.05, 2.0
 _NODES = np.linspace(-6, 6, 17)
@@ -52,9 +53,13 @@ def fit_lean_sds(residual: Floats, erasures: Integers, share: Floats, parents: S
         variances[level] = min(covariance + error + centre_variance, _WIDEST_SD**2)
         if parent is not None:
             sums, residual = sums.rolled_up(covariance, parent), group_sums(parent, residual, parent[-1] + 1)
-    variances[0] = max(variances[0], np.nan_to_num(variances[1]) + _LEAST_STUDENT_SD**2)
     # What the erasures of a unit share, those of each of its members share too.
-    return np.sqrt(np.minimum.accumulate(variances))
+    variances[1:] = np.minimum.accumulate(variances[1:])
+    for level in (1, 0):
+        variances[level] = np.maximum(
+            variances[level], np.nan_to_num(variances[level + 1]) + _LEAST_OWN_SDS[level] ** 2
+        )
+    return np.sqrt(variances)
 
 
 def count_variances(

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from secondmark.stats.arrays import Booleans, Floats, Integers, compiled
+from secondmark.stats.screen.class_rates import classmates_rates, fit_class_rate_sd
 from secondmark.stats.screen.habits import Habits, fit_habits
 from secondmark.stats.screen.leans import fit_lean_sds
 from secondmark.stats.screen.sheets import ERASED, IGNORED, LEVELS, RIGHT, WRONG, Sheets, Tally, tally
@@ -73,11 +74,13 @@ def fit_norm(sheets: Sheets, trusted: Booleans) -> Norm:
     log_rates[0] += lean * (np.array([WRONG, RIGHT]) - ended_right.sum() / max(erasures.sum(), 1))
     # A share rests partly on the sheet's own erasures, which widens the residuals by this much.
     residual = (ended_right - erasures * share) * np.sqrt(1 - 1 / np.maximum(counts.answers, 2))
-    class_rate_sd = _class_rate_sd(erasures, counts.exposure * trusted, sheets.parents[0])
+    exposure, classes = counts.exposure * trusted, sheets.parents[0]
+    class_rate_sd = fit_class_rate_sd(erasures, exposure, classes)
+    rate, doubt = (values[trusted] for values in classmates_rates(erasures, exposure, classes, class_rate_sd))
     return Norm(
         log_rates,
         heavy_lean,
-        fit_habits(erasures[trusted], counts.exposure[trusted], class_rate_sd),
+        fit_habits(erasures[trusted], exposure[trusted] * rate, float(np.average(doubt, weights=rate))),
         class_rate_sd,
         fit_lean_sds(residual, erasures, share, sheets.parents),
     )
@@ -119,16 +122,6 @@ def _fit_lean(ended_right: Integers, erasures: Integers, counts: Tally) -> tuple
         step = (score[0] - information[0, 1] * (slope - coefficients[1])) / information[0, 0]
         coefficients = np.array([coefficients[0] + np.clip(step, -1, 1), slope])
     return coefficients[0], coefficients[1], expit(log_odds + coefficients @ terms)
-
-
-def _class_rate_sd(erasures: Integers, exposure: Floats, classes: Integers) -> float:
-    """From the products of the counts of two sheets in one class, with every class weighed by its size."""
-    sizes = np.bincount(classes)
-    observed, expected = (
-        ((np.bincount(classes, values) ** 2 - np.bincount(classes, np.square(values, dtype=float))) / sizes).sum()
-        for values in (erasures, exposure * erasures.sum() / exposure.sum())
-    )
-    return float(np.sqrt(np.log(observed / expected))) if observed > expected > 0 else 0.0
 
 
 @compiled

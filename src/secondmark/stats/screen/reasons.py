@@ -7,14 +7,15 @@ from secondmark.stats.screen.sheets import Tally
 
 # At this p-value or below, a unit's erasures favour right answers too much for its oddness to be called innocent.
 _DOUBTFUL_P = 0.001
-_HEAVY_SDS, _FEWEST_HEAVY = 4, 5
-_CHECKING_FACTOR, _CHECKING_SDS = 2, 3
+_HEAVY_SDS, _FEWEST_HEAVY, _FEWEST_OTHER = 4, 5, 3
+_CHECKING_FACTOR, _OTHER_FACTOR, _CHECKING_SDS = 2, 1.5, 3
 
 
 def heavy_erasers(counts: Tally, p_values: Floats) -> Booleans:
     """The sheets with far more erasures than others, of both kinds."""
     limit = max(counts.erasures.mean() + _HEAVY_SDS * counts.erasures.std(), _FEWEST_HEAVY)
-    return (counts.erasures >= limit) & (p_values > _DOUBTFUL_P)
+    both_kinds = counts.erasures - counts.ended_right >= _FEWEST_OTHER
+    return (counts.erasures >= limit) & both_kinds & (p_values > _DOUBTFUL_P)
 
 
 def checking_classes(counts: Tally, classroom: Integers, p_values: Floats) -> Booleans:
@@ -23,4 +24,9 @@ def checking_classes(counts: Tally, classroom: Integers, p_values: Floats) -> Bo
     np.maximum.at(heaviest, classroom, counts.erasures - counts.exposure)
     erasures, usual = np.bincount(classroom, counts.erasures), np.bincount(classroom, counts.exposure)
     widespread = erasures - heaviest >= usual + _CHECKING_SDS * np.sqrt(usual + 1)
-    return (erasures >= _CHECKING_FACTOR * usual) & widespread & (p_values > _DOUBTFUL_P)
+    other, usual_other = (
+        erasures - np.bincount(classroom, counts.ended_right),
+        usual - np.bincount(classroom, counts.right_exposure),
+    )
+    both_kinds = other >= _OTHER_FACTOR * usual_other
+    return (erasures >= _CHECKING_FACTOR * usual) & widespread & both_kinds & (p_values > _DOUBTFUL_P)

@@ -6,13 +6,14 @@ import numpy as np
 from scipy.special import expit, logit
 
 from secondmark.stats.arrays import Booleans, Floats, Integers, compiled
+from secondmark.stats.screen.class_rates import class_rates
 from secondmark.stats.screen.evidence import Evidence, weigh
 from secondmark.stats.screen.leans import draw_leans, own_sds
 from secondmark.stats.screen.norm import Norm
 from secondmark.stats.screen.sheets import ERASED, IGNORED, RIGHT, Sheets, tally
 
 _SEED = 2015
-_SHEETS_WANTED, _MOST_COPIES, _SHEETS_IN_BATCH = 500_000, 60, 100_000
+_SHEETS_WANTED, _MOST_CELLS, _MOST_COPIES, _SHEETS_IN_BATCH = 500_000, 40_000_000, 60, 100_000
 # Units are compared with copies that have about as many wrong answers, in bands of at least this many copies.
 _MOST_BANDS, _FEWEST_IN_BAND = 5, 20_000
 # The copies' tail is trusted down to this many of them.
@@ -22,22 +23,26 @@ _FEWEST_IN_TAIL = 50
 def p_values(sheets: Sheets, norm: Norm, evidence: Evidence) -> list[Floats]:
     """For each level, how often an honest unit with erasures has as high a ratio. NaN for a unit without erasures."""
     random, size = np.random.default_rng(_SEED), len(sheets.cells)
-    copies = min(-(-_SHEETS_WANTED // size), _MOST_COPIES)
+    copies = min(-(-_SHEETS_WANTED // size), -(-_MOST_CELLS // sheets.cells.size), _MOST_COPIES)
     batches = -(-copies // max(_SHEETS_IN_BATCH // size, 1))
     batch = sheets.repeated(-(-copies // batches))
-    honest = [_units(batch, weigh(draw_honest(random, batch, norm), norm)) for _ in range(batches)]
+    rates = class_rates(evidence.tally.erasures, evidence.tally.exposure, sheets.parents[0], norm.class_rate_sd)
+    rates = np.resize(rates, len(batch.cells))
+    honest = [_units(batch, weigh(draw_honest(random, batch, norm, rates), norm)) for _ in range(batches)]
     return [
         _banded_tails(own, np.concatenate(parts, axis=1))
         for own, *parts in zip(_units(sheets, evidence), *honest, strict=True)
     ]
 
 
-def draw_honest(random: np.random.Generator, sheets: Sheets, norm: Norm) -> Sheets:
-    """The same final answers, with erasures drawn from the norm."""
+def draw_honest(random: np.random.Generator, sheets: Sheets, norm: Norm, class_rate: Floats | None = None) -> Sheets:
+    """The same final answers, with erasures drawn from the norm. So is the rate of each sheet's class, unless given."""
     kept = replace(sheets, cells=sheets.cells & (RIGHT | IGNORED))
     rates = norm.rates(sheets.chances)
     counts, classes = tally(kept, rates), sheets.parents[0]
-    log_rate = norm.habits.draw(random, len(classes)) + random.normal(0, norm.class_rate_sd, classes[-1] + 1)[classes]
+    if class_rate is None:
+        class_rate = random.lognormal(-(norm.class_rate_sd**2) / 2, norm.class_rate_sd, classes[-1] + 1)[classes]
+    log_rate = norm.habits.draw(random, len(classes)) + np.log(class_rate)
     lean = np.sum(
         [
             draw_leans(random, sd, unit[-1] + 1)[unit]

@@ -20,8 +20,13 @@ _PREVALENCES = np.geomspace(0.005, 0.3, 19)
 # Sheets with very many changes may be the only ones with top scores, and would pass as the norm for those. So the first
 # round leaves out any whose erasures favour right answers by this share of the items.
 _BLATANT_SHARE = 0.15
-# The norm is least sure of the heaviest erasers, who make the tail for single sheets, so those p-values get a margin.
-_SHEET_MARGIN = 1.5
+# No norm is exact, so each level's p-values are multiplied by a margin. It is least sure of the heaviest erasers, who
+# make the tail for single sheets.
+_MARGINS = (1.5, 1.2, 1.2, 1.2)
+_STANDOUT_P = (0.01, 0.001)
+# A flag must show in a count. This is the least p-value of a unit that has no more erasures ending right than usual,
+# whether in all, on its sheets that stand out, or in its classes that do.
+_UNSHOWN_P = 0.05
 _MOST_ROUNDS, _SETTLED_SHARE = 8, 0.02
 
 
@@ -34,6 +39,8 @@ class Screened:
     """For each level, how far the p-values were recentred."""
     suspects: list[Booleans]
     """The sheets, and the classes, that were left out of the norm."""
+    standout: list[Booleans]
+    """For each sheet, whether it stands out, and whether its class does."""
 
 
 def screen(sheets: Sheets, guessing_odds: Floats, supplied: Norm | None = None) -> Screened:
@@ -42,9 +49,16 @@ def screen(sheets: Sheets, guessing_odds: Floats, supplied: Norm | None = None) 
         norm, evidence, suspects = supplied, weigh(sheets, supplied), _nobody(sheets)
     else:
         norm, evidence, suspects = _learn(sheets)
-    (students, *groups), shifts = zip(*map(recentre, p_values(sheets, norm, evidence)), strict=True)
-    students = np.clip(_SHEET_MARGIN * students, guessing_odds, 1)
-    return Screened(norm, evidence, [students, *groups], list(shifts), suspects)
+    recentred, shifts = zip(*map(recentre, p_values(sheets, norm, evidence)), strict=True)
+    final = [np.minimum(margin * own, 1) for margin, own in zip(_MARGINS, recentred, strict=True)]
+    final[0] = np.maximum(final[0], guessing_odds)
+
+    surplus, standout = evidence.tally.ended_right - evidence.tally.right_exposure, []
+    for level, unit in enumerate(sheets.members):
+        shown = np.any([np.bincount(unit, surplus * part) > 0 for part in (1, *standout)], axis=0)
+        final[level] = np.maximum(final[level], np.where(shown, 0, _UNSHOWN_P))
+        standout += [final[level][unit] <= limit for limit in _STANDOUT_P[level : level + 1]]
+    return Screened(norm, evidence, final, list(shifts), suspects, standout)
 
 
 def _learn(sheets: Sheets) -> tuple[Norm, Evidence, list[Booleans]]:

@@ -79,15 +79,15 @@ def _mark_endings(
 
 @compiled
 def _likeliest_ending(changed: Booleans, scores: Integers, chances: Floats, guess: float) -> tuple[int, float, float]:
-    """Of the endings that hold most of the sheet's erasures, the one most like guessing.
+    """Of the endings that hold most of the sheet's erasures, the start of the one where they crowd most.
 
-    Returns its start, and the log odds of guessing against its rival and against one rate of erasing throughout.
+    Also returns the highest log odds of guessing against its rival, and against one rate of erasing throughout.
     """
     items, total, others = len(changed), 0, 0
     for item in range(items):
         total += changed[item]
         others += changed[item] and scores[item] != 1
-    best = (0, -math.inf, -math.inf)
+    start, best_against_rival, crowding = 0, -math.inf, -math.inf
     right = wrong = kept = 0
     log_odds = 0.0
     for item in range(items - 1, 0, -1):
@@ -105,14 +105,12 @@ def _likeliest_ending(changed: Booleans, scores: Integers, chances: Floats, gues
             # In the rival, erasures that do not end right come as often as they do before the ending.
             rate = (others - wrong + 1) / (item + 10)
             against_rival = log_odds - wrong * math.log(rate) - (right + kept) * math.log1p(-rate)
-            if against_rival > best[1]:
-                ending = erasures * math.log1p(-guess) + kept * math.log(guess)
-                before, whole = (
-                    _fit_of_one_rate(total - erasures, item),
-                    _fit_of_one_rate(total, item + erasures + kept),
-                )
-                best = (item, against_rival, ending + before - whole)
-    return best
+            ending = erasures * math.log1p(-guess) + kept * math.log(guess)
+            before, whole = _fit_of_one_rate(total - erasures, item), _fit_of_one_rate(total, item + erasures + kept)
+            best_against_rival = max(best_against_rival, against_rival)
+            if ending + before - whole > crowding:
+                start, crowding = item, ending + before - whole
+    return start, best_against_rival, crowding
 
 
 @compiled

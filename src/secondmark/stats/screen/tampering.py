@@ -3,6 +3,7 @@
 import numpy as np
 
 from secondmark.stats.arrays import Floats, Integers
+from secondmark.stats.screen.sheets import Tally
 
 # On a sheet it changes a number of wrong answers, drawn at random, from one of these ranges.
 _CHANGES = ((1, 2), (3, 4), (5, 7), (8, 15), (16, 40), (41, 150))
@@ -12,6 +13,12 @@ CHANGE_CHANCES = np.array([((low <= _COUNTS) & (high >= _COUNTS)) / (high - low 
 
 CLASS_SHARES = np.array([0.05, 0.25, 0.75])
 """In a school or district it reaches one of these shares of the classes."""
+
+
+def most_changes(counts: Tally) -> Integers:
+    """For each sheet. Before the changes it had an eighth of its answers right, as even blind guessing would."""
+    spare = counts.answers - counts.wrong_answers - counts.answers // 8
+    return np.clip(np.minimum(counts.ended_right, spare), 0, _COUNTS[-1])
 
 
 def sheet_shares(class_sizes: Integers) -> Floats:
@@ -25,9 +32,10 @@ def sheet_caps(class_sizes: Integers) -> Floats:
     return class_sizes * np.minimum(8.0 * class_sizes, 200)
 
 
-def wholesale_odds(answers: Integers, wrong_answers: Integers) -> tuple[Integers, float]:
+def wholesale_odds(counts: Tally) -> tuple[Integers, float]:
     """From how many changes on, in each sheet, tampering has higher odds; and by what factor.
 
     Wholesale changes leave a nearly perfect sheet, on which even honest erasures would all end right.
     """
-    return np.where(wrong_answers <= 0.05 * answers, np.minimum(-(-answers // 4), 20), len(_COUNTS)), 50.0
+    nearly_perfect = counts.wrong_answers <= 0.05 * counts.answers
+    return np.where(nearly_perfect, np.minimum(-(-counts.answers // 4), 20), len(_COUNTS)), 50.0

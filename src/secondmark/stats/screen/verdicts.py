@@ -8,8 +8,8 @@ from scipy.stats import false_discovery_control
 
 from secondmark.stats.arrays import Booleans, Floats, Integers
 
-# Units with p in this range are seldom tampered with, so a surplus of them shows that the norm is too narrow.
-_SHOULDER = np.array([0.01, 0.2])
+# Units with p in these ranges are seldom tampered with, so a surplus of them shows that the norm is too narrow.
+_SHOULDERS = ((0.01, 0.2), (0.002, 0.03))
 _SHIFTS = np.linspace(0, 3, 61)
 _SMALLEST_P = 1e-300
 
@@ -22,14 +22,10 @@ class Verdicts:
 
 
 def recentre(p_values: Floats) -> tuple[Floats, float]:
-    """Raise the p-values, by a shift on the normal scale, until the shoulder has no surplus beyond a standard error."""
-    outside_tail = p_values[p_values > _SHOULDER[0]]
-    observed = np.count_nonzero(outside_tail <= _SHOULDER[1])
-    tail, shoulder = ndtr(ndtri(_SHOULDER)[:, None] + _SHIFTS)
-    expected = len(outside_tail) * (shoulder - tail) / (1 - tail)
-    shift = np.interp(observed - np.sqrt(observed), expected, _SHIFTS) if observed else 0.0
+    """Raise the p-values, by a shift on the normal scale, until no shoulder has a surplus beyond a standard error."""
+    shift = max(_shift(p_values, *shoulder) for shoulder in _SHOULDERS)
     p_values = np.maximum(p_values, _SMALLEST_P)
-    return ndtr(ndtri(p_values) + shift) if shift else p_values, float(shift)
+    return ndtr(ndtri(p_values) + shift) if shift else p_values, shift
 
 
 def judge(p_value: Floats, false_discovery_rate: float) -> Verdicts:
@@ -48,3 +44,11 @@ def combine(p_values: Floats, parent: Integers, count: int) -> Floats:
     rank = np.arange(1, len(order) + 1) - np.searchsorted(parent, parent)
     np.fmin.at(combined, parent, p_values[order] * np.bincount(parent)[parent] / rank)
     return combined
+
+
+def _shift(p_values: Floats, low: float, high: float) -> float:
+    outside_tail = p_values[p_values > low]
+    observed = np.count_nonzero(outside_tail <= high)
+    tail, shoulder = (ndtr(ndtri(limit) + _SHIFTS) for limit in (low, high))
+    expected = len(outside_tail) * (shoulder - tail) / (1 - tail)
+    return float(np.interp(observed - np.sqrt(observed), expected, _SHIFTS)) if observed else 0.0
