@@ -30,7 +30,7 @@ def test_the_demo_report_in_a_browser(demo, browse):
     page, run = browse(folder / "report" / "index.html"), secondmark.open_run(folder)
     assert page.inner_text("h1") == "3 of 120 screened schools are flagged for review."
     ranked = page.locator("#schools tbody td:nth-child(2)").all_inner_texts()
-    assert ranked == list(run.schools.sort_values("p_value").school_id[: len(ranked)])
+    assert ranked == list(run.schools.sort_values("p_value", kind="stable").school_id[: len(ranked)])
     assert page.locator("#schools .flagged").count() == page.locator("#funnel #flagged use").count() == 3
     assert page.locator(".scroll").evaluate_all("all => all.every(box => box.scrollWidth <= box.clientWidth)")
     assert (

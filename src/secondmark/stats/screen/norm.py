@@ -35,7 +35,7 @@ class Norm:
     log_rates: Floats
     """RATE_TERMS x 2: the coefficients of the log rate of erasing, in cells that end wrong and that end right."""
     heavy_lean: float
-    """How much further a wholly erased sheet leans towards right answers than a barely erased one."""
+    """How much further a wholly erased sheet leans towards right answers than an ordinary one."""
     habits: Habits
     class_rate_sd: float
     lean_sds: Floats
@@ -59,7 +59,7 @@ class Norm:
 
     def shares(self, counts: Tally) -> Floats:
         """For each sheet, the share of its erasures that is expected to end right."""
-        return expit(logit(counts.right_share) + self.heavy_lean * counts.erased_share)
+        return expit(logit(counts.right_share) + self.heavy_lean * counts.heaviness(counts.erasures))
 
 
 def fit_norm(sheets: Sheets, trusted: Booleans) -> Norm:
@@ -111,8 +111,8 @@ def _fit_log_rate(terms: Floats, erased: Floats, kept: Floats) -> Floats:
 
 
 def _fit_lean(ended_right: Integers, erasures: Integers, counts: Tally) -> tuple[float, float, Floats]:
-    """Logistic regression of the sheets' shares on how much of them is erased: its two coefficients and its fit."""
-    terms = np.stack([np.ones(len(erasures)), counts.erased_share])
+    """Logistic regression of the sheets' shares on their heaviness: its two coefficients and its fit."""
+    terms = np.stack([np.ones(len(erasures)), counts.heaviness(counts.erasures)])
     log_odds, coefficients = logit(counts.right_share), np.zeros(2)
     for _ in range(3):
         share = expit(log_odds + coefficients @ terms)

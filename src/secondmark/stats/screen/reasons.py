@@ -7,14 +7,15 @@ from secondmark.stats.screen.sheets import Tally
 
 # At this p-value or below, a unit's erasures favour right answers too much for its oddness to be called innocent.
 _DOUBTFUL_P = 0.001
-_HEAVY_SDS, _FEWEST_HEAVY, _FEWEST_OTHER = 4, 5, 3
+_HEAVY_SDS, _FEWEST_HEAVY, _FEWEST_OTHER = 4, 5, 2
 _CHECKING_FACTOR, _OTHER_FACTOR, _CHECKING_SDS = 2, 1.5, 3
 
 
 def heavy_erasers(counts: Tally, p_values: Floats) -> Booleans:
     """The sheets with far more erasures than others, of both kinds."""
     limit = max(counts.erasures.mean() + _HEAVY_SDS * counts.erasures.std(), _FEWEST_HEAVY)
-    both_kinds = counts.erasures - counts.ended_right >= _FEWEST_OTHER
+    other, usual_other = counts.erasures - counts.ended_right, counts.erasures * (1 - counts.right_share)
+    both_kinds = other >= np.maximum(_FEWEST_OTHER, usual_other / 2)
     return (counts.erasures >= limit) & both_kinds & (p_values > _DOUBTFUL_P)
 
 

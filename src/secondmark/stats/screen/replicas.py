@@ -50,9 +50,9 @@ def draw_honest(random: np.random.Generator, sheets: Sheets, norm: Norm, class_r
         ],
         axis=0,
     )
-    erased_share = -np.expm1(-np.exp(log_rate) * counts.exposure / np.maximum(counts.answers, 1))
+    erasures = -counts.answers * np.expm1(-np.exp(log_rate) * counts.exposure / np.maximum(counts.answers, 1))
     usual = counts.right_share
-    share = expit(logit(usual) + norm.heavy_lean * erased_share + lean)
+    share = expit(logit(usual) + norm.heavy_lean * counts.heaviness(erasures) + lean)
     factors = np.exp(log_rate)[:, None] * np.column_stack([(1 - share) / (1 - usual), share / usual])
     _erase(random, kept.cells, sheets.profile, rates, factors)
     return kept

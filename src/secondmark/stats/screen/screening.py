@@ -53,9 +53,12 @@ def screen(sheets: Sheets, guessing_odds: Floats, supplied: Norm | None = None) 
     final = [np.minimum(margin * own, 1) for margin, own in zip(_MARGINS, recentred, strict=True)]
     final[0] = np.maximum(final[0], guessing_odds)
 
-    surplus, standout = evidence.tally.ended_right - evidence.tally.right_exposure, []
+    surplus = evidence.tally.ended_right - evidence.tally.right_exposure
+    standout: list[Booleans] = []
     for level, unit in enumerate(sheets.members):
-        shown = np.any([np.bincount(unit, surplus * part) > 0 for part in (1, *standout)], axis=0)
+        shown = np.any(
+            [np.bincount(unit, surplus * part) > 0 for part in (np.ones(len(unit), bool), *standout)], axis=0
+        )
         final[level] = np.maximum(final[level], np.where(shown, 0, _UNSHOWN_P))
         standout += [final[level][unit] <= limit for limit in _STANDOUT_P[level : level + 1]]
     return Screened(norm, evidence, final, list(shifts), suspects, standout)

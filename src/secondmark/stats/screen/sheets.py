@@ -75,9 +75,9 @@ class Tally(NamedTuple):
     def right_share(self) -> Floats:
         return np.clip(self.right_exposure / self.exposure, 0.002, 0.998)
 
-    @property
-    def erased_share(self) -> Floats:
-        return self.erasures / np.maximum(self.answers, 1)
+    def heaviness(self, erasures: Floats | Integers) -> Floats:
+        """The share of each sheet's answers by which so many erasures exceed its exposure."""
+        return np.maximum(erasures - self.exposure, 0) / np.maximum(self.answers, 1)
 
 
 def tally(sheets: Sheets, rates: Floats) -> Tally:
