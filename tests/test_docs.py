@@ -6,7 +6,9 @@ from pathlib import Path
 
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.tables import TABLES
-from tests.support import validate
+from secondmark.extracts.settings import read_design
+from secondmark.stats.simulation.design import Design, Tampering
+from tests.support import validate, write
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -29,6 +31,11 @@ def test_both_example_layouts_hold_the_same_sheet(tmp_path):
     *extracts, key = examples("input.md", "csv")
     wide, long = (validate(tmp_path, extract, key) for extract in extracts)
     assert wide.erased.tolist() == long.erased.tolist() == [[-1, 3]]
+
+
+def test_the_design_shown_is_the_realistic_preset(tmp_path):
+    shown = read_design(Path(write(tmp_path / "design.toml", examples("simulation.md", "toml")[0])), "paper", {})
+    assert shown == Design(tampering=(Tampering(),))
 
 
 def test_every_table_is_described():

@@ -73,7 +73,9 @@ def _learn(sheets: Sheets) -> tuple[Norm, Evidence, list[Booleans]]:
         norm = fit_norm(sheets, ~suspects[0] & ~suspects[1][sheets.parents[0]])
         evidence = weigh(sheets, norm)
         of_sheets, of_classes, *_ = evidence.log_ratios
-        found = [_above(of_sheets, _SUSPECT_SHEET), _above(of_classes, _class_limit(of_classes))]
+        # The suspect classes, like the suspect sheets, never make up more than half of the sheets.
+        class_limit = max(_class_limit(of_classes), float(np.median(of_classes[sheets.parents[0]])))
+        found = [_above(of_sheets, _SUSPECT_SHEET), of_classes > class_limit]
         if all((new != old).sum() <= _SETTLED_SHARE * new.sum() for new, old in zip(found, suspects, strict=True)):
             break
     return norm, evidence, suspects
@@ -86,7 +88,7 @@ def _class_limit(log_ratios: Floats) -> float:
 
 
 def _above(values: Floats, limit: float) -> Booleans:
-    """At least half of the units stay in the norm."""
+    """Never more than half of the sheets."""
     return values > max(limit, float(np.median(values)))
 
 
