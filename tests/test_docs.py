@@ -4,9 +4,9 @@ import re
 import tomllib
 from pathlib import Path
 
+from secondmark.extracts.settings import read_design
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.tables import TABLES
-from secondmark.extracts.settings import read_design
 from secondmark.stats.simulation.design import Design, Tampering
 from tests.support import validate, write
 
