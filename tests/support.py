@@ -13,6 +13,7 @@ import pandas as pd
 from secondmark.analysis.calibration import calibrate_forms
 from secondmark.analysis.results import assemble_results
 from secondmark.analysis.scoring import score_sheets
+from secondmark.analysis.trees import fit_trees
 from secondmark.errors import InputError
 from secondmark.extracts.norms import read_norms
 from secondmark.extracts.reading import read_marks
@@ -93,11 +94,15 @@ def problems(folder, extract, key=KEY, parameters=None, **settings):
 
 
 def analyse(folder, extract, key=KEY, parameters=None, norms=None, **settings):
-    chosen, sheets = Settings(**settings), validate(folder, extract, key, parameters, **settings)
+    """Without the tree, which is slow, unless there are settings for it."""
+    chosen, sheets = (
+        Settings(**{"tree": {"fit": False}} | settings),
+        validate(folder, extract, key, parameters, **settings),
+    )
     fits = calibrate_forms(sheets, chosen.calibration.max_iterations)
     scores = score_sheets(sheets, fits, chosen.scoring.ability)
     files = [] if norms is None else [identify_file(Path(write(folder / "norms.csv", norms)), "norms", "norms.csv")]
-    return assemble_results(sheets, fits, scores, chosen, read_norms(files)).tables
+    return assemble_results(sheets, fits, scores, fit_trees(sheets, chosen.tree), chosen, read_norms(files)).tables
 
 
 def secondmark(*arguments, **options):

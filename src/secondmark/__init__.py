@@ -7,17 +7,21 @@ if TYPE_CHECKING:
     from secondmark.errors import InputError
     from secondmark.lineage.runs import Run, open_run
     from secondmark.stats.calibration import Fit
-    from secondmark.stats.library import abilities, calibrate
+    from secondmark.stats.library import abilities, calibrate, fit_tree, tree_traits
+    from secondmark.stats.tree.fitting import TreeFit
 
-__all__ = ["Fit", "InputError", "Run", "abilities", "calibrate", "open_run"]
+__all__ = ["Fit", "InputError", "Run", "TreeFit", "abilities", "calibrate", "fit_tree", "open_run", "tree_traits"]
 
 _HOMES = {
     "Fit": "stats.calibration",
     "InputError": "errors",
     "Run": "lineage.runs",
+    "TreeFit": "stats.tree.fitting",
     "abilities": "stats.library",
     "calibrate": "stats.library",
+    "fit_tree": "stats.library",
     "open_run": "lineage.runs",
+    "tree_traits": "stats.library",
 }
 
 

@@ -138,7 +138,7 @@ def check(extracts: tuple[str, ...], key: str, settings_file: Path | None) -> No
     type=click.Choice(list(PRESETS)),
     default="realistic",
     show_default=True,
-    help="The honest erasing to start from.",
+    help="The design to start from.",
 )
 @click.option("--design", type=click.Path(path_type=Path), metavar="FILE", help="A TOML file that changes the preset.")
 @click.option("--students", type=click.IntRange(1, MOST_STUDENTS), metavar="N", help="[default: the design's]")
@@ -189,10 +189,12 @@ def simulate(
 )
 @click.option(
     "--students",
-    type=click.IntRange(5_000, 1_000_000),
+    type=click.IntRange(1_000, 1_000_000),
     metavar="N",
-    help="In each data set of the paper's study.  [default: 250000]",
+    help="In each data set of a paper's study.  [default: as the paper]",
 )
+@click.option("--paper", type=click.Choice(["edi", "tree"]), help="Whose study to repeat.  [default: edi]")
+@click.option("--data-sets", type=click.IntRange(2, 2_000), metavar="N", help="With --paper tree.  [default: 100]")
 @click.option(
     "--classes",
     type=click.IntRange(1, 2_000),
@@ -202,28 +204,21 @@ def simulate(
 @_seed
 @_workers
 @_scheduler
-def study(
-    out: Path,
-    run_folder: str,
-    students: int | None,
-    classes: int | None,
-    seed: int,
-    workers: int | None,
-    scheduler: str,
-) -> None:
-    """Repeat the EDI paper's simulation study, or measure what a run could have detected."""
+def study(out: Path, run_folder: str, seed: int, workers: int | None, scheduler: str, **options: Any) -> None:
+    """Repeat a paper's simulation study, or measure what a run could have detected."""
     from secondmark.flows.local import run_locally
     from secondmark.lineage.runs import open_run
     from secondmark.reports.study import describe_study
     from secondmark.schemas.manifest import STUDY_STAGES
     from secondmark.schemas.settings import StudySettings
 
-    if students if run_folder else classes:
-        raise click.UsageError("--classes goes with --run, and --students without it.")
-    cluster, sizes = _cluster(workers, scheduler), {"students": students, "classes": classes}
+    given, cluster = {name: value for name, value in options.items() if value}, _cluster(workers, scheduler)
+    allowed = {"classes"} if run_folder else {"paper", "students", *(["data_sets"] * (options["paper"] == "tree"))}
+    if given.keys() - allowed:
+        raise click.UsageError("--run goes with --classes alone, and --data-sets with --paper tree.")
     with _exit_statuses():
         run_folder = run_folder and str(open_run(run_folder).path.absolute())
-        settings = StudySettings(seed=seed, **{name: size for name, size in sizes.items() if size})
+        settings = StudySettings(seed=seed, **given)
         folder = run_locally(
             "secondmark.flows.study:study", STUDY_STAGES, out, settings=settings, run=run_folder, **cluster
         )

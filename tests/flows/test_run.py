@@ -49,7 +49,7 @@ def test_a_new_threshold_reuses_the_stages_before_it(demo, tmp_path):
     files = out / "demo" / "extract.csv", "--key", out / "demo" / "key.csv"
     first = library.open_run(folder)
     second = library.open_run(run_folder(secondmark("run", *files, "--out", out, "--settings", settings)))
-    assert [state for _, state in task_states(out, second)] == ["Reused"] * 4 + ["Completed"] * 3
+    assert [state for _, state in task_states(out, second)] == ["Reused"] * 5 + ["Completed"] * 3
     assert second.path != first.path
     assert second.classes.p_value.equals(first.classes.p_value)
     assert second.classes.flagged.sum() < first.classes.flagged.sum()
@@ -102,7 +102,7 @@ def scheduler(tmp_path):
 def test_results_do_not_depend_on_the_workers(tmp_path, scheduler):
     extract, key = simulated(students=72_000, items=8)
     assert len(extract) > 2 * SHARD_SIZE
-    expected = analyse(tmp_path, extract, key, calibration={"model": "3pl"}, scoring={"ability": "ml"})
+    expected = analyse(tmp_path, extract, key, calibration={"model": "3pl"}, scoring={"ability": "ml"}, tree={})
     files = tmp_path / "extract.csv", "--key", tmp_path / "key.csv", "--model", "3pl", "--ability", "ml"
     for number, where in enumerate((["--workers", 2], ["--scheduler", scheduler])):
         done = secondmark(

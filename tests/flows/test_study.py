@@ -69,7 +69,7 @@ def test_a_study_of_a_run_and_a_run_on_its_norms(demo, tmp_path, browse):
 
     files = out / "demo" / "extract.csv", "--key", out / "demo" / "key.csv"
     normed = library.open_run(run_folder(secondmark("run", *files, "--norms", folder, "--out", out)))
-    assert [stage.reused for stage in normed.manifest.stages] == [True] * 4 + [False] * 2
+    assert [stage.reused for stage in normed.manifest.stages] == [True] * 5 + [False] * 2
     assert normed.norms.supplied.all() and normed.manifest.inputs[-1].role == "norms"
     assert normed.classes.flagged.equals(library.open_run(folder).classes.flagged)
 
@@ -91,3 +91,14 @@ def test_runs_that_cannot_serve_say_why(tmp_path):
         study_run(dict(stored.tables), Settings(**stored.manifest.settings), StudySettings())
     done = secondmark("run", "e.csv", "--key", "k.csv", "--norms", tmp_path)
     assert done.returncode == 2 and "this run stored no norms" in done.stderr
+
+
+def test_the_tree_papers_recovery_study(tmp_path, browse):
+    study = library.open_run(run_folder(secondmark("study", "--out", tmp_path, "--paper", "tree", "--data-sets", 10)))
+    recovery, features = study.recovery, study.change_features.set_index("feature")
+    assert len(recovery) == 261 and (recovery.data_sets == 10).all()
+    assert 0.92 < recovery.coverage.mean() < 0.98 and recovery.query("node == '1'").bias.abs().max() < 0.06
+    means = features.filter(like="_mean", axis=0)
+    assert (means.simulated - means.original).abs().max() < 1
+    page = browse(study.path / "report" / "index.html")
+    assert (page.locator("#recovery tbody tr").count(), page.locator("#features tbody tr").count()) == (9, 8)

@@ -39,6 +39,7 @@ def test_the_demo_report_in_a_browser(demo, browse):
         .startswith(run.schools.sort_values("p_value").finding.iloc[0])
     )
     assert page.locator("#check tbody tr").count() == page.locator("#rules tbody tr").count() == 4
+    assert page.locator("#tree svg").count() == page.locator("#tree tbody tr").count() == 3
     page.click("summary")
     assert page.locator("details tbody tr:visible").count() == 40
     assert all(

@@ -69,8 +69,8 @@ def test_exact_tail_equals_enumeration(chances, data):
     successes = data.draw(st.integers(0, len(chances)))
     outcomes = np.array(list(product([0, 1], repeat=len(chances))))
     mass = np.where(outcomes, chances, 1 - np.array(chances)).prod(axis=1)
-    tails = generalized_binomial_tail(
-        np.array([0.5, *chances]), np.array([1, 0, len(chances)]), np.array([1, 0, successes])
+    tails, _ = generalized_binomial_tail(
+        np.array([0.5, *chances]), np.array([1, 0, len(chances)]), np.array([1, 0, successes]), 0.05
     )
     np.testing.assert_allclose(tails, [0.5, np.nan, mass[outcomes.sum(axis=1) >= successes].sum()], atol=1e-12)
 

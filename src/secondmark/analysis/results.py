@@ -5,24 +5,35 @@ import pandas as pd
 from secondmark.analysis.aggregation import aggregate_units
 from secondmark.errors import counted, listed
 from secondmark.schemas.settings import Settings
-from secondmark.schemas.stages import Administration, Calibration, Norms, Results, Scores
+from secondmark.schemas.stages import Administration, Calibration, Norms, Results, Scores, Trees
 from secondmark.schemas.tables import NOMINAL_COLUMNS, TABLES, conform_tables
 
 
 def assemble_results(
-    administration: Administration, calibration: Calibration, scores: Scores, settings: Settings, norms: Norms
+    administration: Administration,
+    calibration: Calibration,
+    scores: Scores,
+    trees: Trees,
+    settings: Settings,
+    norms: Norms,
 ) -> Results:
     items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration.item_parameters)
     units, screen_warnings = aggregate_units(administration.sheets, scores, calibration.fits, settings, norms)
     warnings = [
         *(("validate", message) for message in administration.warnings),
         *(("calibrate", message) for message in calibration.warnings + _item_warnings(items)),
+        *(("tree", message) for message in trees.warnings),
         *(("aggregate", message) for message in screen_warnings),
     ]
     frames = units | {
-        "items": items,
+        "students": units["students"].join(trees.students),
+        "items": items.join(trees.items),
         "item_parameters": calibration.item_parameters,
-        "fits": calibration.fits,
+        "fits": pd.concat([calibration.fits, trees.fits]),
+        "answer_changes": trees.changes,
+        "tree_items": trees.parameters,
+        "tree_correlations": trees.correlations,
+        "tree_curves": trees.curves,
         "files": administration.files,
         "exclusions": administration.exclusions,
         "warnings": pd.DataFrame(warnings, columns=["stage", "message"]),

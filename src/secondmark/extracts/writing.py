@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from string import ascii_uppercase
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,13 @@ import pyarrow.csv
 
 from secondmark.errors import InputError
 from secondmark.schemas.layouts import ERASED_SUFFIX
+from secondmark.schemas.tables import TRAIT_COLUMNS
 from secondmark.stats.arrays import Integers
 from secondmark.stats.simulation.administration import Simulation
 from secondmark.stats.simulation.erasing import ODDITIES
 from secondmark.stats.simulation.population import Roster
 
-_FILES = ("extract.csv", "key.csv", "truth.csv", "item_parameters.csv")
+_FILES = ("extract.csv", "key.csv", "truth.csv", "item_parameters.csv", "tree_items.csv")
 _PLAIN_CSV = pyarrow.csv.WriteOptions(quoting_style="none", quoting_header="none")
 
 
@@ -58,9 +60,18 @@ def write_simulation(simulation: Simulation, folder: Path) -> tuple[Path, Path]:
         "slope": model.slope.ravel(),
         "intercept": model.intercept.ravel(),
     }
-    tables = (ids | marks, {"item_id": items, "key": np.array(letters)[simulation.key]}, ids | truth, parameters)
+    tables: list[dict[str, Any]] = [
+        ids | marks,
+        {"item_id": items, "key": np.array(letters)[simulation.key]},
+        ids | truth,
+        parameters,
+    ]
+    if (tree := simulation.tree) and simulation.traits is not None:
+        tables[2] |= dict(zip(TRAIT_COLUMNS, simulation.traits.T, strict=True))
+        nodes = {"item_id": list(items) * 3, "node": np.repeat([1, 2, 3], len(items))}
+        tables.append(nodes | {"slope": tree.slope.ravel(), "intercept": tree.intercept.ravel()})
     folder.mkdir(parents=True, exist_ok=True)
-    for name, columns in zip(_FILES, tables, strict=True):
+    for name, columns in zip(_FILES, tables, strict=False):
         pyarrow.csv.write_csv(pa.table(columns), folder / name, _PLAIN_CSV)
     return folder / _FILES[0], folder / _FILES[1]
 

@@ -9,7 +9,7 @@ from secondmark.lineage.folders import scratch_folder
 from secondmark.lineage.inputs import identify_inputs
 from secondmark.lineage.store import Store
 from secondmark.schemas.settings import Settings
-from secondmark.tasks.stages import aggregate, calibrate, ingest, report, score, seal, validate
+from secondmark.tasks.stages import aggregate, calibrate, ingest, report, score, seal, tree, validate
 
 
 @flow(name="secondmark", persist_result=False)
@@ -30,6 +30,7 @@ def analyse(
     with Cluster(scratch_folder(store.out), workers, scheduler) as cluster:
         fits = calibrate(store, sheets, settings.calibration.max_iterations, cluster)
         scores = score(store, sheets, fits, settings.scoring, cluster)
-    results = aggregate(store, sheets, fits, scores, settings, inputs)
+        trees = tree(store, sheets, settings.tree, cluster)
+    results = aggregate(store, sheets, fits, scores, trees, settings, inputs)
     documents = report(store, results, settings)
-    return seal(store, inputs, settings, [marks, sheets, fits, scores, results, documents])
+    return seal(store, inputs, settings, [marks, sheets, fits, scores, trees, results, documents])

@@ -16,7 +16,7 @@ from secondmark.tasks.studies import present, simulate
 
 @flow(name="secondmark-study", persist_result=False)
 def study(out: str, settings: StudySettings, run: str = "", workers: int = 0, scheduler: str = "") -> Path:
-    """Repeat the paper's study or, given a run folder, measure what it could have detected."""
+    """Repeat a paper's study or, given a run folder, measure what it could have detected."""
     store, manifest = Store(Path(out).absolute()), Path(run, MANIFEST_NAME)
     inputs = [identify_file(manifest, "run", f"{manifest.parent.name}/{manifest.name}")] if run else []
     with Cluster(scratch_folder(store.out), workers, scheduler) as cluster:

@@ -1,21 +1,14 @@
 """The funnel plot, as SVG."""
 
-import io
-import warnings
-from typing import Any
-
-import matplotlib
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
+from secondmark.reports.figures import BLUE, INK, RUST, as_svg
 from secondmark.reports.summary import LEVELS
 
-# Flags differ from the rest in shape and lightness too, so the plot reads in grey print.
-_ORDINARY, _FLAGGED, _INK = "#6a9cc4", "#b8430b", "#444444"
 _MOST_VECTOR_POINTS, _MOST_LABELS, _LONGEST_LABEL = 5_000, 8, 24
-_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "secondmark", "text.parse_math": False, "font.size": 10}
 _NAMES = {"schools": "school_id", "classes": "class_id"}
 
 
@@ -24,9 +17,8 @@ def draw_funnel(units: pd.DataFrame, limits: pd.DataFrame) -> str:
     level, units = limits["level"].iloc[0], units.dropna(subset="p_value").sort_values("p_value", kind="stable")
     size = units["screened_erasures"].astype(float)
     points = units.assign(x=size, y=100 * (units["screened_right"] - units["norm_expected"]).astype(float) / size)
-    # The reader's browser draws the text, so a letter that matplotlib's own font lacks does no harm.
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
-        figure = Figure(figsize=(10, 4.8), layout="constrained")
+
+    def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
         _draw_limits(axes, limits)
         _draw_points(axes, points, _NAMES.get(level))
@@ -41,19 +33,17 @@ def draw_funnel(units: pd.DataFrame, limits: pd.DataFrame) -> str:
             minor_formatter=NullFormatter(),
         )
         axes.set_ymargin(0.08)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1.02), ncols=4, frameon=False)
-        svg = io.StringIO()
-        figure.savefig(svg, format="svg", dpi=150, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
-    return "<svg" + svg.getvalue().partition("<svg")[2]
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1.02), ncols=4)
+
+    return as_svg(draw, 4.8, layout="constrained")
 
 
 def _draw_limits(axes: Axes, limits: pd.DataFrame) -> None:
-    axes.axhline(0, color=_INK, linewidth=0.6)
+    axes.axhline(0, color=INK, linewidth=0.6)
     for (tail, curve), dashes in zip(limits.groupby("tail"), ("--", ":"), strict=True):
         for sign, label in ((1, f"{100 * (1 - 2 * tail):g}% of honest units"), (-1, None)):
             axes.plot(
-                curve["size"], sign * 100 * curve["limit"].clip(upper=1), dashes, color=_INK, linewidth=1, label=label
+                curve["size"], sign * 100 * curve["limit"].clip(upper=1), dashes, color=INK, linewidth=1, label=label
             )
 
 
@@ -64,7 +54,7 @@ def _draw_points(axes: Axes, points: pd.DataFrame, name: str | None) -> None:
         ordinary["x"],
         ordinary["y"],
         s=16,
-        color=_ORDINARY,
+        color=BLUE,
         alpha=0.7,
         linewidths=0,
         label="Not flagged",
@@ -75,7 +65,7 @@ def _draw_points(axes: Axes, points: pd.DataFrame, name: str | None) -> None:
             flagged["x"],
             flagged["y"],
             s=48,
-            color=_FLAGGED,
+            color=RUST,
             marker="^",
             linewidths=0,
             label="Flagged for review",
@@ -83,4 +73,4 @@ def _draw_points(axes: Axes, points: pd.DataFrame, name: str | None) -> None:
         )
     if name and len(flagged) <= _MOST_LABELS:
         for label, x, y in flagged[[name, "x", "y"]].itertuples(index=False):
-            axes.annotate(label[:_LONGEST_LABEL], (x, y), xytext=(6, 2), textcoords="offset points", color=_FLAGGED)
+            axes.annotate(label[:_LONGEST_LABEL], (x, y), xytext=(6, 2), textcoords="offset points", color=RUST)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 from markupsafe import Markup
 
-from secondmark.reports import summary
+from secondmark.reports import summary, tree
 from secondmark.reports.funnel import draw_funnel
 from secondmark.reports.rendering import render
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
@@ -14,7 +14,10 @@ from secondmark.schemas.settings import Settings
 
 _UNFLAGGED_SHOWN = {"schools": 15, "classes": 5, "districts": 5}
 _UNSCREENED_SHOWN, _MOST_SHOWN, _MOST_ITEMS_SHOWN = 20, 300, 2_000
-_MODEL_NAMES = {"nrm": "Nominal", "3pl": "3PL", "2pl": "2PL", "rasch": "Rasch"}
+_MODEL_NAMES = {"nrm": "Nominal", "3pl": "3PL", "2pl": "2PL", "rasch": "Rasch"} | {
+    f"tree_{form}": f"Tree, {form.replace('_', ' ')}"
+    for form in ("three_traits", "two_traits", "one_trait", "equal_items")
+}
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ def render_page(tables: Mapping[str, pd.DataFrame], settings: Settings) -> str:
         comparison=_compare(tables),
         tiers=tables["schools"]["state_tier"].value_counts().reindex(list(settings.state_rules.tiers), fill_value=0),
         model_names=_MODEL_NAMES,
+        tree_models=tree.MODELS,
+        **tree.tree_sections(tables),
     )
 
 

@@ -22,12 +22,20 @@ _TITLES = {
 
 
 def render_study(tables: Mapping[str, pd.DataFrame], settings: StudySettings) -> str:
+    if "recovery" in tables:
+        return render("recovery.html", tables=tables, settings=settings)
     return render("study.html", tables=tables, settings=settings, titles=_TITLES, summary=describe_study(tables))
 
 
 def describe_study(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     if "paper_tables" in tables:
         return _describe_paper(tables["paper_tables"])
+    if "recovery" in tables:
+        return [
+            f"Bias in {row.parameter}, node {row.node}: "
+            f"{_span(row.least_bias, row.most_bias)}, published {_span(row.published_least, row.published_most)}."
+            for row in tables["recovery_summary"].itertuples()
+        ]
     lines = [f"Warning: {message}" for message in tables["warnings"]["message"]]
     for row in tables["detection"].query("level == 'classes' and units > 0").itertuples():
         classes = (
@@ -38,6 +46,10 @@ def describe_study(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         test = f" in test {quoted(row.test_id)}" if isinstance(row.test_id, str) else ""
         lines.append(f"Flagged{test}: {row.flagged:.{0 if row.changes else 2}%} of {row.units:,} {classes}.")
     return lines
+
+
+def _span(low: float, high: float) -> str:
+    return f"{low:.3f}" + (f" to {high:.3f}" if high > low else "")
 
 
 def _describe_paper(cells: pd.DataFrame) -> list[str]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "manifest.json"
-STAGES = ("ingest", "validate", "calibrate", "score", "aggregate", "report", "seal")
+STAGES = ("ingest", "validate", "calibrate", "score", "tree", "aggregate", "report", "seal")
 STUDY_STAGES = ("simulate", "present", "seal")
 
 

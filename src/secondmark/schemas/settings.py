@@ -41,6 +41,15 @@ class ScoringSettings(Section):
     ability: AbilityMethod = Field(default="map", description="Maximum a posteriori, or maximum likelihood on [-4, 4].")
 
 
+class TreeSettings(Section):
+    fit: bool = Field(default=True, description="Fit the answer-change tree.")
+    guessing: bool = Field(default=False, description="Allow for guessing in the first answers.")
+    alpha: float = Field(
+        default=0.001, ge=1e-9, le=0.5, description="The level of the critical numbers of corrections."
+    )
+    max_iterations: int = Field(default=200, ge=1, le=10_000, description="A fit that needs more has not converged.")
+
+
 class ScreenSettings(Section):
     false_discovery_rate: float = Field(
         default=0.05, gt=0, le=0.25, description="The expected share of false flags among the flags of one level."
@@ -70,7 +79,11 @@ class StateRuleSettings(Section):
 
 class StudySettings(Section):
     seed: int = Field(default=1, ge=0, description="The same seed gives the same study.")
-    students: int = Field(default=250_000, ge=5_000, le=1_000_000, description="In each data set of the paper's study.")
+    paper: Literal["edi", "tree"] = Field(default="edi", description="Whose study to repeat, unless a run is studied.")
+    students: int | None = Field(
+        default=None, ge=1_000, le=1_000_000, description="In a data set. Unset: as the paper."
+    )
+    data_sets: int = Field(default=100, ge=2, le=2_000, description="In the tree paper's study.")
     classes: int = Field(default=100, ge=1, le=2_000, description="Tampered with in each way, in the study of a run.")
 
 
@@ -79,5 +92,6 @@ class Settings(Section):
     validation: ValidationSettings = ValidationSettings()
     calibration: CalibrationSettings = CalibrationSettings()
     scoring: ScoringSettings = ScoringSettings()
+    tree: TreeSettings = TreeSettings()
     screen: ScreenSettings = ScreenSettings()
     state_rules: StateRuleSettings = StateRuleSettings()

@@ -76,6 +76,20 @@ class Scores:
 
 
 @dataclass(frozen=True)
+class Trees:
+    """The answer-change tree's tables. The first two have a row for each sheet and item of the Administration."""
+
+    students: pd.DataFrame
+    items: pd.DataFrame
+    fits: pd.DataFrame
+    parameters: pd.DataFrame
+    correlations: pd.DataFrame
+    curves: pd.DataFrame
+    changes: pd.DataFrame
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
 class Results:
     tables: dict[str, pd.DataFrame]
 

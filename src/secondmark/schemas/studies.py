@@ -5,7 +5,8 @@ from importlib.resources import files
 
 import pandas as pd
 
-from secondmark.schemas.tables import COUNT, NUMBER, TABLES, TEXT, Table
+from secondmark.schemas.columns import COUNT, NUMBER, TEXT
+from secondmark.schemas.tables import TABLES, Table
 
 ALPHAS = (0.00001, 0.0001, 0.0005, 0.001, 0.005, 0.01, 0.05)
 ABILITY_MEASURES = (
@@ -39,7 +40,63 @@ _DETECTION = {
     "edi_significant": (NUMBER, "The share with edi_p <= 0.001."),
     "state_flagged": (NUMBER, "The share that the states' rule flags."),
 }
+_ACCURACY = {
+    "bias_se": (NUMBER, "The sampling error of a bias."),
+    "sd": (NUMBER, "The standard deviation of the estimates."),
+    "mean_se": (NUMBER, "The mean of their standard errors."),
+    "coverage": (NUMBER, "The share of estimates within 1.96 standard errors of the truth."),
+}
+_PARAMETER = {"parameter": (TEXT, "slope, intercept or correlation."), "node": (TEXT, "The node, or the two nodes.")}
+_RECOVERY = _PARAMETER | {
+    "item": (COUNT, "The item, from 1."),
+    "truth": (NUMBER, "The value that the data were drawn from."),
+    "data_sets": (COUNT, "Data sets on which the fit converged."),
+    "bias": (NUMBER, "The mean estimate less the truth."),
+    **_ACCURACY,
+}
+_RECOVERY_SUMMARY = _PARAMETER | {
+    "least_bias": (NUMBER, "The lowest bias over the items."),
+    "most_bias": (NUMBER, "The highest."),
+    "published_least": (NUMBER, "The paper's lowest."),
+    "published_most": (NUMBER, "The paper's highest."),
+    **_ACCURACY,
+}
+_FEATURES = {
+    "feature": (TEXT, "A column of a run's answer_changes."),
+    "published_original": (NUMBER, "In the paper's real data."),
+    "published_simulated": (NUMBER, "In the data that the paper drew from its fit."),
+    "original": (NUMBER, "In a simulated data set that stands in for the real one."),
+    "simulated": (NUMBER, "The mean over data sets drawn from its estimated parameters and traits."),
+}
+
+# From section 3.3 and Table 2 of "Modeling answer change behavior: An application of a generalized item response tree
+# model": the range of the biases, and each feature in the original and the simulated data.
+PUBLISHED_BIASES = {
+    ("slope", "1"): (-0.010, 0.010),
+    ("slope", "2"): (-0.044, 0.026),
+    ("slope", "3"): (-0.072, 0.056),
+    ("intercept", "1"): (-0.008, 0.009),
+    ("intercept", "2"): (-0.012, 0.084),
+    ("intercept", "3"): (-0.189, 0.005),
+    ("correlation", "1-2"): (0.009, 0.009),
+    ("correlation", "1-3"): (0.004, 0.004),
+    ("correlation", "2-3"): (-0.036, -0.036),
+}
+PUBLISHED_FEATURES = {
+    "changers_first_mean": (17.92, 17.98),
+    "changers_first_sd": (7.33, 7.23),
+    "changers_final_mean": (18.63, 18.63),
+    "changers_final_sd": (7.66, 7.57),
+    "keepers_mean": (15.74, 15.83),
+    "keepers_sd": (7.13, 6.86),
+    "changers_gain_mean": (0.70, 0.66),
+    "changers_gain_sd": (1.63, 1.45),
+}
+
 STUDY_TABLES = {
+    "recovery": Table(tuple(_RECOVERY), declared=_RECOVERY),
+    "recovery_summary": Table(tuple(_RECOVERY_SUMMARY), declared=_RECOVERY_SUMMARY),
+    "change_features": Table(tuple(_FEATURES), declared=_FEATURES),
     "paper_tables": Table(tuple(_PAPER), declared=_PAPER),
     "detection": Table(tuple(_DETECTION), declared=_DETECTION),
     "warnings": TABLES["warnings"],

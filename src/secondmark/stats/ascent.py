@@ -11,7 +11,7 @@ from secondmark.stats.arrays import Floats
 _TOLERANCE = 1e-4
 # Until the gain is this small the curvature changes quickly, and remembered steps mislead.
 _NEARLY_QUADRATIC = 30.0
-_MEMORY = 8
+_MEMORY = 20
 _MOST_HALVINGS = 20
 
 Detail = TypeVar("Detail")
@@ -30,7 +30,12 @@ class Point(Generic[Detail]):
 
 
 def ascend(
-    evaluate: Callable[[Floats], Point[Detail]], move: Move, start: Floats, max_iterations: int
+    evaluate: Callable[[Floats], Point[Detail]],
+    move: Move,
+    start: Floats,
+    max_iterations: int,
+    tolerance: float = _TOLERANCE,
+    nearly_quadratic: float = _NEARLY_QUADRATIC,
 ) -> tuple[Point[Detail], int, bool]:
     """Maximise by limited-memory BFGS. Returns the last point, the steps taken and whether it is a maximum.
 
@@ -41,12 +46,12 @@ def ascend(
     for iteration in range(max_iterations + 1):
         direction = _direction(point, history)
         gain = direction @ point.gradient
-        if gain < _TOLERANCE:
+        if gain < tolerance:
             return point, iteration, True
         if iteration == max_iterations or not (reached := _line_search(evaluate, move, point, direction)):
             break
         step, change = reached.position - point.position, point.gradient - reached.gradient
-        if gain < _NEARLY_QUADRATIC and step @ change > 0:
+        if gain < nearly_quadratic and step @ change > 0:
             history.append((step, change))
         else:
             history.clear()

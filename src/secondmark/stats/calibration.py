@@ -19,8 +19,24 @@ from secondmark.stats.standard_errors import item_covariances
 MAX_ITERATIONS = 500
 
 
+class Criteria:
+    """The information criteria of a fit."""
+
+    log_likelihood: float
+    parameter_count: int
+    students: int
+
+    @property
+    def aic(self) -> float:
+        return 2 * self.parameter_count - 2 * self.log_likelihood
+
+    @property
+    def bic(self) -> float:
+        return math.log(self.students) * self.parameter_count - 2 * self.log_likelihood
+
+
 @dataclass(frozen=True)
-class Fit:
+class Fit(Criteria):
     """A calibrated model.
 
     `parameters` holds `a`, `b` and `c` with a value for each item or, for the nominal model, `slope` and
@@ -36,14 +52,6 @@ class Fit:
     students: int
     iterations: int
     converged: bool
-
-    @property
-    def aic(self) -> float:
-        return 2 * self.parameter_count - 2 * self.log_likelihood
-
-    @property
-    def bic(self) -> float:
-        return math.log(self.students) * self.parameter_count - 2 * self.log_likelihood
 
 
 def fit_items(

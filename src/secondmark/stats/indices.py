@@ -66,23 +66,32 @@ def l_index(items: Items, responses: Integers, erased: Booleans) -> Floats:
 
 
 @compiled
-def generalized_binomial_tail(chances: Floats, counts: Integers, successes: Integers) -> Floats:
-    """Pr(at least `successes`) for each run of `counts` chances (Sinharay & Johnson 2017). NaN for an empty run."""
-    tails, start = np.zeros(len(counts)), 0
+def generalized_binomial_tail(
+    chances: Floats, counts: Integers, successes: Integers, alpha: float
+) -> tuple[Floats, Floats]:
+    """For each run of `counts` chances: Pr(at least `successes`), and the least number with a tail of `alpha` or less.
+
+    Both are NaN for an empty run. `alpha` is 1e-9 or more.
+    """
+    tails, critical, start = np.full(len(counts), math.nan), np.full(len(counts), math.nan), 0
+    at_least = np.zeros(counts.max() + 2 if len(counts) else 0)
     for student in range(len(counts)):
-        mass = np.zeros(counts[student] + 1)
-        mass[0] = 1.0
-        for trial in range(counts[student]):
-            chance = chances[start + trial]
-            for total in range(trial + 1, 0, -1):
-                mass[total] = mass[total] * (1 - chance) + mass[total - 1] * chance
-            mass[0] *= 1 - chance
-        tail = 0.0
-        for total in range(successes[student], len(mass)):
-            tail += mass[total]
-        tails[student] = min(tail, 1.0) if counts[student] else math.nan
+        own, mean = chances[start : start + counts[student]], 0.0
         start += counts[student]
-    return tails
+        for chance in own:
+            mean += chance
+        # Beyond this the tail is too small to matter to either result.
+        most = min(len(own) + 1, max(successes[student], int(mean + 6 * math.sqrt(mean)) + 8))
+        at_least[0], at_least[1 : most + 1] = 1.0, 0.0
+        for trial, chance in enumerate(own):
+            for total in range(min(trial + 1, most), 0, -1):
+                at_least[total] += chance * (at_least[total - 1] - at_least[total])
+        if len(own):
+            least = 0
+            while least < most and at_least[least] > alpha:
+                least += 1
+            tails[student], critical[student] = at_least[successes[student]], least
+    return tails, critical
 
 
 def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) -> StudentEvidence:
@@ -111,7 +120,7 @@ def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) ->
         edi_expected=group_sums(student, chances, students),
         edi_variance=group_sums(student, chances * (1 - chances), students),
         ability_variance=ability_variance,
-        exact_p=generalized_binomial_tail(chances, counts, ended_right.astype(np.int64)),
+        exact_p=generalized_binomial_tail(chances, counts, ended_right.astype(np.int64), 1.0)[0],
         l_index=signed_root,
     )
 

@@ -11,6 +11,8 @@ from secondmark.stats.arrays import Booleans, Floats, Integers
 from secondmark.stats.calibration import MAX_ITERATIONS, Fit, fit_items
 from secondmark.stats.models import MISSING, MODELS, MOST_ITEMS, MOST_OPTIONS, WRONG_OR_RIGHT
 from secondmark.stats.shards import ShardMap
+from secondmark.stats.tree.fitting import TreeFit, fit_forms, obstacle
+from secondmark.stats.tree.model import TRAITS, outcomes_of
 
 
 def calibrate(
@@ -50,17 +52,61 @@ def abilities(fit: Fit, responses: ArrayLike, method: str = "map") -> Floats:
     return estimate_abilities(fit.items, checked, method)[0]
 
 
-def _checked(responses: ArrayLike, options: int) -> Integers:
+def fit_tree(
+    initial: ArrayLike,
+    final: ArrayLike,
+    form: str = "three_traits",
+    *,
+    guessing: bool = False,
+    map_shards: ShardMap = map,
+    max_iterations: int = MAX_ITERATIONS,
+) -> TreeFit:
+    """Fit the answer-change tree to whether each first and each final answer is right, both students x items.
+
+    They are boolean, or 0 and 1 with -1 for missing. `guessing` adds a lower asymptote to the first answers.
+    """
+    if form not in TRAITS:
+        raise InputError(f"form is {form!r}. Choose one of {', '.join(TRAITS)}.")
+    outcomes = _outcomes(initial, final)
+    if reason := obstacle(outcomes):
+        raise InputError(f"The tree cannot be fitted: {reason}.")
+    return fit_forms(outcomes, [form], guessing, map_shards, max_iterations)[0]
+
+
+def tree_traits(tree: TreeFit, initial: ArrayLike, final: ArrayLike) -> Floats:
+    """Students x nodes: the posterior mean of each node's trait. NaN with no answers."""
+    outcomes, items = _outcomes(initial, final), len(tree.parameters.guessing)
+    if outcomes.shape[1] != items:
+        raise InputError(
+            f"initial has {outcomes.shape[1]} columns, but the tree has {items} items. Pass the same items."
+        )
+    return (
+        np.where((outcomes >= 0).any(axis=1, keepdims=True), tree.traits(outcomes), np.nan)
+        if len(outcomes)
+        else np.zeros((0, 3))
+    )
+
+
+def _outcomes(initial: ArrayLike, final: ArrayLike) -> Integers:
+    first, last = _checked(initial, 2, "initial"), _checked(final, 2, "final")
+    if first.shape != last.shape:
+        raise InputError(
+            f"initial has the shape {first.shape} and final {last.shape}. Pass the same students and items."
+        )
+    return outcomes_of(first, last)
+
+
+def _checked(responses: ArrayLike, options: int, name: str = "responses") -> Integers:
     values = np.asarray(responses)
     if values.ndim != 2 or values.dtype.kind not in "biuf":
-        raise InputError(f"responses must be numbers, students x items, not {values.dtype} of shape {values.shape}.")
+        raise InputError(f"{name} must be numbers, students x items, not {values.dtype} of shape {values.shape}.")
     wrong = (values < MISSING) | (values >= options)
     if values.dtype.kind == "f":
         wrong |= values != np.floor(values)
     if wrong.any():
         student, item = np.argwhere(wrong)[0]
         raise InputError(
-            f"responses[{student}, {item}] is {values[student, item]} ({wrong.sum():,} such cells). "
+            f"{name}[{student}, {item}] is {values[student, item]} ({wrong.sum():,} such cells). "
             f"Use whole numbers from 0 to {options - 1}, and -1 for missing."
         )
     return values.astype(np.int8)

@@ -67,8 +67,17 @@ class Patterns:
         np.maximum(np.exp(table - peaks), _FLOOR, out=likelihoods[:-3])
         total, by_pattern = _posterior_counts(self.codes, likelihoods, np.exp(log_weights))
         total += float((by_pattern * peaks).sum())
-        counts = _membership(self.options).T @ by_pattern
-        return total, counts.reshape(-1, self.options, len(log_weights))[: self.items]
+        return total, self._by_option(by_pattern)
+
+    def totals(self, by_student: Floats) -> Floats:
+        """Add up `by_student` (students x points) over those who chose each option, giving items x options x points."""
+        return self._by_option(_scatter_rows(self.codes, by_student, len(_membership(self.options))))
+
+    def take(self, students: slice) -> "Patterns":
+        return Patterns(self.codes[students], self.items, self.options)
+
+    def _by_option(self, by_pattern: Floats) -> Floats:
+        return (_membership(self.options).T @ by_pattern).reshape(-1, self.options, by_pattern.shape[2])[: self.items]
 
     def _table(self, by_option: Floats) -> Floats:
         blocks, points = self.codes.shape[1], by_option.shape[2]
@@ -98,6 +107,17 @@ def _sum_rows(codes: Integers, table: Floats) -> Floats:
             for point in range(table.shape[2]):
                 sums[student, point] += table[block, code, point]
     return sums
+
+
+@compiled
+def _scatter_rows(codes: Integers, rows: Floats, patterns: int) -> Floats:
+    table = np.zeros((codes.shape[1], patterns, rows.shape[1]))
+    for student in range(codes.shape[0]):
+        for block in range(codes.shape[1]):
+            code = codes[student, block]
+            for point in range(rows.shape[1]):
+                table[block, code, point] += rows[student, point]
+    return table
 
 
 @compiled

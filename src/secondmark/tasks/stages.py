@@ -1,4 +1,4 @@
-"""The seven stages. Each names what its result depends on, and leaves the work to a plain function."""
+"""The stages of a run. Each names what its result depends on, and leaves the work to a plain function."""
 
 from pathlib import Path
 
@@ -7,14 +7,15 @@ from prefect.runtime import flow_run
 from secondmark.analysis.calibration import calibrate_forms
 from secondmark.analysis.results import assemble_results
 from secondmark.analysis.scoring import score_sheets
+from secondmark.analysis.trees import fit_trees
 from secondmark.extracts.norms import read_norms
 from secondmark.extracts.reading import read_marks
 from secondmark.lineage.runs import seal_run
 from secondmark.lineage.store import Store
 from secondmark.reports.documents import write_documents
 from secondmark.schemas.manifest import InputFile, StageRecord
-from secondmark.schemas.settings import ScoringSettings, Settings, StudySettings
-from secondmark.schemas.stages import Administration, Calibration, Marks, Results, Scores
+from secondmark.schemas.settings import ScoringSettings, Settings, StudySettings, TreeSettings
+from secondmark.schemas.stages import Administration, Calibration, Marks, Results, Scores, Trees
 from secondmark.stats.shards import ShardMap
 from secondmark.tasks.stage import stage
 from secondmark.validation.review import review
@@ -59,11 +60,20 @@ def score(
 
 
 @stage
+def tree(store: Store, sheets: StageRecord, settings: TreeSettings, map_shards: ShardMap) -> StageRecord:
+    """Fit the answer-change tree."""
+    return store.produce(
+        "tree", [sheets, settings], lambda: fit_trees(store.load(sheets, Administration), settings, map_shards)
+    )
+
+
+@stage
 def aggregate(
     store: Store,
     sheets: StageRecord,
     fits: StageRecord,
     scores: StageRecord,
+    trees: StageRecord,
     settings: Settings,
     inputs: list[InputFile],
 ) -> StageRecord:
@@ -71,10 +81,12 @@ def aggregate(
 
     def compute() -> Results:
         earlier = store.load(sheets, Administration), store.load(fits, Calibration), store.load(scores, Scores)
-        return assemble_results(*earlier, settings, read_norms(inputs))
+        return assemble_results(*earlier, store.load(trees, Trees), settings, read_norms(inputs))
 
     norms = [file for file in inputs if file.role == "norms"]
-    return store.produce("aggregate", [sheets, fits, scores, settings.screen, settings.state_rules, *norms], compute)
+    return store.produce(
+        "aggregate", [sheets, fits, scores, trees, settings.screen, settings.state_rules, *norms], compute
+    )
 
 
 @stage

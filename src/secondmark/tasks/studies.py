@@ -4,6 +4,7 @@ from pathlib import Path
 
 from secondmark.analysis.study.detection import study_run
 from secondmark.analysis.study.paper import study_paper
+from secondmark.analysis.study.recovery import study_tree
 from secondmark.lineage.runs import open_run
 from secondmark.lineage.store import Store
 from secondmark.reports.documents import write_study_documents
@@ -16,11 +17,11 @@ from secondmark.tasks.stage import stage
 
 @stage
 def simulate(store: Store, manifests: list[InputFile], settings: StudySettings, map_shards: ShardMap) -> StageRecord:
-    """Simulate the paper's design or, given a run's manifest, that run's tests."""
+    """Simulate a paper's design or, given a run's manifest, that run's tests."""
 
     def compute() -> Results:
         if not manifests:
-            return study_paper(settings, map_shards)
+            return {"edi": study_paper, "tree": study_tree}[settings.paper](settings, map_shards)
         run = open_run(Path(manifests[0].path).parent)
         return study_run(dict(run.tables), Settings(**run.manifest.settings), settings, map_shards)
 

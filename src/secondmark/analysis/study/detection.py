@@ -14,7 +14,7 @@ from secondmark.schemas.stages import Results
 from secondmark.schemas.studies import STUDY_TABLES
 from secondmark.schemas.tables import conform_tables
 from secondmark.stats.arrays import ratio
-from secondmark.stats.models import Items
+from secondmark.stats.models import MODELS, Items
 from secondmark.stats.screen.leans import FEWEST_UNITS
 from secondmark.stats.screen.norm import Norm
 from secondmark.stats.screen.sheets import LEVELS, members_of, nest
@@ -30,6 +30,7 @@ def study_run(
     rows, warnings, rules = [], [], chosen.state_rules
     for test_id in tables["tests"]["test_id"]:
         own = {name: _of(table, "test_id", test_id) for name, table in tables.items() if "test_id" in table}
+        own["fits"] = own["fits"][own["fits"]["model"].isin(MODELS)]
         title, classes = form_title(test_id, np.nan), own["norms"].set_index("level").loc["classes"]
         if pd.notna(classes["note"]) and (own["tests"]["erasures"].any() or len(own["classes"]) < FEWEST_UNITS):
             warnings.append(f"Nothing could be detected in the classes of {title}: {classes['note']}.")

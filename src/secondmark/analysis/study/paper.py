@@ -11,6 +11,7 @@ from secondmark.schemas.studies import ALPHAS, CELL, STUDY_TABLES, alpha_name, p
 from secondmark.schemas.tables import conform_tables
 from secondmark.stats.indices import CONTINUITY_CORRECTION
 from secondmark.stats.shards import ShardMap
+from secondmark.stats.simulation.design import PAPER
 from secondmark.stats.simulation.erasing import ODDITIES
 from secondmark.stats.study.paper import critical_chance, run_paper_study
 
@@ -20,7 +21,7 @@ _ERASURE_COUNTS = {str(count): count for count in range(15)} | {"15+": np.inf}
 
 
 def study_paper(settings: StudySettings, map_shards: ShardMap = map) -> Results:
-    outcomes = run_paper_study(settings.students, settings.seed, map_shards)
+    outcomes = run_paper_study(settings.students or PAPER.population.students, settings.seed, map_shards)
     students = pd.concat(
         [pd.DataFrame(vars(part)).assign(condition=name) for name, part in outcomes.items()], ignore_index=True
     )

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from secondmark.stats.arrays import Integers
+from secondmark.stats.arrays import Floats, Integers
 from secondmark.stats.models import Items
 from secondmark.stats.simulation.design import Design
 from secondmark.stats.simulation.erasing import erase_honestly
 from secondmark.stats.simulation.population import Roster, draw_answers, draw_items, draw_roster
 from secondmark.stats.simulation.tampering import tamper
+from secondmark.stats.simulation.tree import draw_outcomes, draw_traits, draw_tree, mark_outcomes
+from secondmark.stats.tree.model import Tree
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,9 @@ class Simulation:
     """How many of each student's answers were tampered with."""
     plan: Integers
     """Which of the design's tampering plans took each student, or -1."""
+    tree: Tree | None
+    traits: Floats | None
+    """Students x nodes, if the marks were drawn from a tree."""
 
     @property
     def key(self) -> Integers:
@@ -35,9 +40,17 @@ class Simulation:
 def simulate(design: Design, seed: int, items: Items | None = None) -> Simulation:
     """With the same seed, designs that differ only in their tampering have the same honest marks."""
     random = np.random.default_rng(seed)
-    roster, items = draw_roster(random, design.population), items or draw_items(random, design.population)
-    answers = draw_answers(random, items, roster.theta)
-    final, erased, oddity = erase_honestly(random, design.erasing, items, roster, answers)
-    return Simulation(
-        items, roster, final, erased, oddity, *tamper(random, design.tampering, items, roster, final, erased)
-    )
+    roster, tree, traits = draw_roster(random, design.population), None, None
+    if design.tree.draw:
+        tree = draw_tree(random, design.tree, design.population.items)
+        traits = draw_traits(random, tree, roster.theta)
+        oddity: Integers = np.zeros(len(traits), np.int8)
+        items, final, erased = mark_outcomes(
+            random, tree, draw_outcomes(random, tree, traits), design.population.options
+        )
+    else:
+        items = items or draw_items(random, design.population)
+        answers = draw_answers(random, items, roster.theta)
+        final, erased, oddity = erase_honestly(random, design.erasing, items, roster, answers)
+    changes, plan = tamper(random, design.tampering, items, roster, final, erased)
+    return Simulation(items, roster, final, erased, oddity, changes, plan, tree, traits)

@@ -7,6 +7,8 @@ from annotated_types import Interval
 
 Share = Annotated[float, Interval(ge=0, le=1)]
 Spread = Annotated[float, Interval(ge=0, le=2)]
+Rate = Annotated[float, Interval(ge=0.0001, le=0.95)]
+Correlation = Annotated[float, Interval(gt=-1, lt=1)]
 Size = Annotated[int, Interval(ge=1, le=10_000)]
 MOST_STUDENTS, MOST_ANSWERS = 5_000_000, 500_000_000
 
@@ -57,10 +59,22 @@ class Tampering(_Part):
 
 
 @dataclass(frozen=True)
+class TreeDesign(_Part):
+    """With `draw`, answers and changes come from the answer-change tree, and Erasing is not used."""
+
+    draw: bool = False
+    correlations: tuple[Correlation, Correlation, Correlation] = (0.57, 0.35, 0.49)
+    first_right: Rate = 0.387
+    corrected: Rate = 0.0203
+    spoiled: Rate = 0.0149
+
+
+@dataclass(frozen=True)
 class Design(_Part):
     population: Population = field(default_factory=Population)
     erasing: Erasing = field(default_factory=Erasing)
     tampering: tuple[Tampering, ...] = ()
+    tree: TreeDesign = field(default_factory=TreeDesign)
 
 
 PAPER = Design(
@@ -80,4 +94,8 @@ PAPER = Design(
 )
 """The honest part of the design of Wollack, Cohen & Eckerly (2015)."""
 
-PRESETS = {"realistic": Design(), "paper": PAPER}
+PRESETS = {
+    "realistic": Design(),
+    "paper": PAPER,
+    "tree": Design(Population(3_900, 43, school_ability_sd=0), tree=TreeDesign(draw=True)),
+}

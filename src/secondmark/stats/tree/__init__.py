@@ -1,0 +1,1 @@
+"""The item response tree for answer changes. docs/tree.md gives the method."""

@@ -1,0 +1,194 @@
+"""Marginal maximum likelihood for the tree, over shards of students."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import logit
+
+from secondmark.stats.arrays import Floats, Integers
+from secondmark.stats.ascent import Point, ascend
+from secondmark.stats.calibration import MAX_ITERATIONS, Criteria
+from secondmark.stats.likelihood import Patterns
+from secondmark.stats.parameters import GUESSING_LOGIT_SD, INTERCEPT_SD, SLOPE_SD, TYPICAL_GUESSING
+from secondmark.stats.shards import ShardMap, shard_slices
+from secondmark.stats.tree.information import observed_information, rough_information, score_products, standard_errors
+from secondmark.stats.tree.model import BRANCHES, RW, WR, Layout, Tree
+from secondmark.stats.tree.objective import Objective
+
+# Normal priors keep an item without changes finite, and point each trait towards right answers. The intercepts' is
+# centred on their node's overall log-odds, and the last is for the transformed partial correlations.
+SLOPE_MEAN, _CORRELATION_SD = 1.0, 2.0
+# A larger test is first fitted on an even sample of this size, which also gives the information.
+_SAMPLE = 10_000
+# Twice the gain that one more step would bring: on the sample alone; and at the end, for each student.
+_ROUGH, _TOLERANCE = 30.0, 5e-7
+# The form with equal items is dear to evaluate and falls behind by about 2 a student, so a large test stops sooner.
+_EQUAL_ITEMS_STUDENTS = 500
+_FEWEST_STUDENTS, _FEWEST_CHANGES, _FEWEST_ITEMS, _MOST_ITEMS = 100, 20, 5, 300
+_LONGEST_STEP = 1.0
+
+
+@dataclass(frozen=True)
+class TreeFit(Criteria):
+    """A fitted form of the tree. `standard_errors` has NaN for what was not estimated, or cannot be."""
+
+    form: str
+    parameters: Tree
+    standard_errors: Tree
+    log_likelihood: float
+    parameter_count: int
+    students: int
+    iterations: int
+    converged: bool
+    objective: Objective = field(repr=False)
+
+    def traits(self, outcomes: Integers, map_shards: ShardMap = map) -> Floats:
+        """Students x nodes: the posterior mean of each node's trait."""
+        return np.concatenate(list(map_shards(self.objective.traits, _pack(outcomes))))
+
+
+@dataclass(frozen=True)
+class _Problem:
+    layout: Layout
+    mean: Floats
+    precision: Floats
+    start: Floats
+    tolerance: float
+    max_iterations: int
+
+
+class _Climb(NamedTuple):
+    vector: Floats
+    log_likelihood: float
+    iterations: int
+    converged: bool
+
+
+def obstacle(outcomes: Integers) -> str | None:
+    """Why no tree can be fitted, if so."""
+    students, items = np.count_nonzero((outcomes >= 0).any(axis=1)), outcomes.shape[1]
+    corrected, spoiled = (np.count_nonzero(outcomes == outcome) for outcome in (WR, RW))
+    if students < _FEWEST_STUDENTS:
+        return f"it needs {_FEWEST_STUDENTS} students, and there are {students}"
+    if not _FEWEST_ITEMS <= items <= _MOST_ITEMS:
+        return f"it takes {_FEWEST_ITEMS} to {_MOST_ITEMS} items, and there are {items:,}"
+    if min(corrected, spoiled) < _FEWEST_CHANGES:
+        return f"it needs {_FEWEST_CHANGES} changes each way, and {corrected:,} went to right and {spoiled:,} to wrong"
+    return None
+
+
+def fit_forms(
+    outcomes: Integers,
+    forms: Sequence[str],
+    guessing: bool = False,
+    map_shards: ShardMap = map,
+    max_iterations: int = MAX_ITERATIONS,
+) -> list[TreeFit]:
+    """`outcomes` is students x items: WW, WR, RW, RR or MISSING."""
+    counts, students = branch_counts(outcomes), len(outcomes)
+    problems = [_pose(Layout.of(form, outcomes.shape[1], guessing), counts, students, max_iterations) for form in forms]
+    sample = outcomes[np.linspace(0, students - 1, min(students, _SAMPLE)).astype(int)]
+    if students == len(sample):
+        return list(map_shards(partial(_fit_whole, sample), problems))
+
+    weight, shards = students / len(sample), _pack(outcomes)
+    rough = list(map_shards(partial(_approach, sample, weight), problems))
+    climbs = [
+        _climb(problem, start, shards, map_shards, partial(_fixed, inverse), problem.tolerance)
+        for problem, (start, inverse) in zip(problems, rough, strict=True)
+    ]
+    return list(map_shards(partial(_conclude, sample, students), list(zip(problems, climbs, strict=True))))
+
+
+def branch_counts(outcomes: Integers) -> Floats:
+    """Nodes x items x branches."""
+    counts = np.column_stack([np.count_nonzero(outcomes == outcome, axis=0) for outcome in range(4)])
+    return counts @ (BRANCHES[:, :, None] == np.arange(2)).astype(float)
+
+
+def _pack(outcomes: Integers) -> list[Patterns]:
+    return [Patterns.pack(outcomes[rows], 4) for rows in shard_slices(len(outcomes))]
+
+
+def _pose(layout: Layout, counts: Floats, students: int, max_iterations: int) -> _Problem:
+    centres = logit((counts[:, :, 1].sum(axis=1) + 0.5) / (counts.sum(axis=(1, 2)) + 1))[:, None]
+    log_odds = np.log((counts[:, :, 1] + 0.5) / (counts[:, :, 0] + 0.5))
+    # With equal items, only steep slopes and opposed traits can make both kinds of change rare.
+    equal = layout.form == "equal_items"
+    slope, scale, correlations = (3.0, 1.5, [0.3, 0.0, -1.5]) if equal else (SLOPE_MEAN, 1.12, [0.6, 0.4, 0.0])
+    start = layout.vector(slope, scale * log_odds, logit(TYPICAL_GUESSING / 2), 0.0)
+    start[layout.item_size :] = correlations[: layout.size - layout.item_size]
+    return _Problem(
+        layout,
+        layout.vector(SLOPE_MEAN, centres, logit(TYPICAL_GUESSING), 0.0),
+        layout.vector(SLOPE_SD, INTERCEPT_SD, GUESSING_LOGIT_SD, _CORRELATION_SD) ** -2,
+        start,
+        students * _TOLERANCE * (max(students / _EQUAL_ITEMS_STUDENTS, 1) if equal else 1),
+        max_iterations,
+    )
+
+
+def _fixed(inverse: Floats, objective: Objective) -> Floats:
+    return inverse
+
+
+def _climb_alone(problem: _Problem, sample: Integers, tolerance: float) -> _Climb:
+    def inverse(objective: Objective) -> Floats:
+        return _inverse_information(problem, objective, sample, 1.0)
+
+    return _climb(problem, problem.start, _pack(sample), map, inverse, tolerance)
+
+
+def _fit_whole(outcomes: Integers, problem: _Problem) -> TreeFit:
+    return _conclude(outcomes, len(outcomes), (problem, _climb_alone(problem, outcomes, problem.tolerance)))
+
+
+def _approach(sample: Integers, weight: float, problem: _Problem) -> tuple[Floats, Floats]:
+    """A start for the fit on everyone, and the inverse information there."""
+    vector = _climb_alone(problem, sample, _ROUGH).vector
+    return vector, _inverse_information(problem, Objective(problem.layout, vector), sample, weight)
+
+
+def _conclude(sample: Integers, students: int, climbed: tuple[_Problem, _Climb]) -> TreeFit:
+    problem, (vector, log_likelihood, iterations, converged) = climbed
+    layout, objective = problem.layout, Objective(problem.layout, vector)
+    whole = students == len(sample)
+    information = (
+        observed_information(objective, sample)
+        if whole
+        else students / len(sample) * score_products(objective, sample)[0]
+    )
+    errors = standard_errors(objective, information + np.diag(problem.precision))
+    summary = (log_likelihood, layout.size, students, iterations, converged)
+    return TreeFit(layout.form, layout.tree(vector), errors, *summary, objective)
+
+
+def _climb(
+    problem: _Problem,
+    start: Floats,
+    shards: list[Patterns],
+    map_shards: ShardMap,
+    inverse_information: Callable[[Objective], Floats],
+    tolerance: float,
+) -> _Climb:
+    def evaluate(vector: Floats) -> Point[float]:
+        objective, offset = Objective(problem.layout, vector), vector - problem.mean
+        log_likelihood, gradient = objective.log_likelihood(shards, map_shards)
+        inverse = cache(partial(inverse_information, objective))
+        value = log_likelihood - float(problem.precision @ offset**2) / 2
+        return Point(
+            vector, value, gradient - problem.precision * offset, lambda step: inverse() @ step, log_likelihood
+        )
+
+    def move(vector: Floats, step: Floats) -> Floats:
+        return vector + step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
+
+    point, iterations, converged = ascend(evaluate, move, start, problem.max_iterations, tolerance, np.inf)
+    return _Climb(point.position, point.detail, iterations, converged)
+
+
+def _inverse_information(problem: _Problem, objective: Objective, sample: Integers, weight: float) -> Floats:
+    return np.linalg.inv(weight * rough_information(objective, sample) + np.diag(problem.precision))
