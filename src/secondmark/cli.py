@@ -42,6 +42,8 @@ _settings = click.option(
 def main() -> None:
     """Find the classes and schools whose erasures deserve a second look."""
     os.umask(0o077)
+    # The Dask workers take every core already, and NumPy's own threads would only fight them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     progress = logging.getLogger("secondmark")
     progress.handlers, progress.propagate = [logging.StreamHandler(sys.stderr)], False
     progress.setLevel(logging.INFO)

@@ -137,7 +137,8 @@ def test_items_without_changes_or_answers_stay_finite():
 def test_fitting_by_way_of_a_sample_and_shards_reaches_the_same_maximum(monkeypatch):
     outcomes = drawn(6_000, 12)[2]
     whole = fitting.fit_forms(outcomes, ["three_traits"])[0]
-    monkeypatch.setattr(fitting, "_SAMPLE", 2_000)
+    monkeypatch.setattr(fitting, "_WHOLE", 2_000)
+    monkeypatch.setattr(fitting, "_SAMPLE", 3_000)
     monkeypatch.setattr(fitting, "shard_slices", lambda students: shards.shard_slices(students, 1_700))
     parted = fitting.fit_forms(outcomes, ["three_traits"])[0]
     assert parted.log_likelihood == pytest.approx(whole.log_likelihood, abs=0.02)

@@ -21,8 +21,8 @@ from secondmark.stats.tree.objective import Objective
 # Normal priors keep an item without changes finite, and point each trait towards right answers. The intercepts' is
 # centred on their node's overall log-odds, and the last is for the transformed partial correlations.
 SLOPE_MEAN, _CORRELATION_SD = 1.0, 2.0
-# A larger test is first fitted on an even sample of this size, which also gives the information.
-_SAMPLE = 10_000
+# Above the first number of students, the information comes from an even sample, and the start from a part of that.
+_WHOLE, _SAMPLE, _THINNING = 10_000, 30_000, 4
 # Twice the gain that one more step would bring: on the sample alone; and at the end, for each student.
 _ROUGH, _TOLERANCE = 30.0, 5e-7
 # The form with equal items is dear to evaluate and falls behind by about 2 a student, so a large test stops sooner.
@@ -91,7 +91,7 @@ def fit_forms(
     counts, students = branch_counts(outcomes), len(outcomes)
     problems = [_pose(Layout.of(form, outcomes.shape[1], guessing), counts, students, max_iterations) for form in forms]
     sample = outcomes[np.linspace(0, students - 1, min(students, _SAMPLE)).astype(int)]
-    if students == len(sample):
+    if students <= _WHOLE:
         return list(map_shards(partial(_fit_whole, sample), problems))
 
     weight, shards = students / len(sample), _pack(outcomes)
@@ -148,14 +148,14 @@ def _fit_whole(outcomes: Integers, problem: _Problem) -> TreeFit:
 
 def _approach(sample: Integers, weight: float, problem: _Problem) -> tuple[Floats, Floats]:
     """A start for the fit on everyone, and the inverse information there."""
-    vector = _climb_alone(problem, sample, _ROUGH).vector
+    vector = _climb_alone(problem, sample[::_THINNING], _ROUGH).vector
     return vector, _inverse_information(problem, Objective(problem.layout, vector), sample, weight)
 
 
 def _conclude(sample: Integers, students: int, climbed: tuple[_Problem, _Climb]) -> TreeFit:
     problem, (vector, log_likelihood, iterations, converged) = climbed
     layout, objective = problem.layout, Objective(problem.layout, vector)
-    whole = students == len(sample)
+    whole = students <= _WHOLE
     information = (
         observed_information(objective, sample)
         if whole

@@ -43,7 +43,13 @@ class Tree:
     def chances(self, node: int, trait: Floats) -> Floats:
         """Of the right branch at each value of the node's trait, points x items."""
         guessing = self.guessing * (node == 0)
-        return guessing + (1 - guessing) * expit(np.outer(trait, self.slope[node]) + self.intercept[node])
+        # In place, and with NumPy's exp, which is several times faster than expit.
+        values = np.column_stack([trait, np.ones(len(trait))]) @ -np.array([self.slope[node], self.intercept[node]])
+        np.exp(np.minimum(values, 700, out=values), out=values)
+        values += 1
+        np.divide(1 - guessing, values, out=values)
+        values += guessing
+        return values
 
 
 @dataclass(frozen=True)
@@ -78,7 +84,10 @@ class Layout:
 
     @property
     def grids(self) -> list[Floats]:
-        """Each trait's quadrature nodes. Changes are rare, so their traits have wide posteriors and need few."""
+        """Each trait's quadrature nodes. Changes are rare, so their traits have wide posteriors and need few.
+
+        The first grid's length is a multiple of four.
+        """
         length, steep = math.sqrt(len(self.index[0])), self.form == "equal_items"
         first, change = 4 * max(8, math.ceil(1.1 * length)), 4 * max(4, math.ceil(0.5 * length))
         counts = (2 * first, 32, 32) if steep else (first, change, change)

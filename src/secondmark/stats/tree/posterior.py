@@ -19,7 +19,7 @@ from secondmark.stats.tree.model import BRANCHES, PAIRS, Layout
 _PRODUCTS = ((0, 0), (1, 1), (2, 2), *PAIRS)
 _BATCH = 8_192
 # Nodes of the first trait with a likelihood below this share of its peak are passed over.
-_NEGLIGIBLE = 1e-7
+_NEGLIGIBLE = 1e-6
 _STEP = 1e-5
 
 
@@ -129,15 +129,24 @@ def _integrate(curves: Floats, weights: Floats, first: Floats, second: Floats, t
         plain.fill(0.0)
         tilted.fill(0.0)
         mass = xx = yy = zz = xy = xz = yz = 0.0
+        # Four nodes of the first trait at once, which spares most of the loads and stores.
+        for a in range(0, len(first), 4):
+            l0, l1, l2, l3 = one[a], one[a + 1], one[a + 2], one[a + 3]
+            s0 = s1 = s2 = s3 = 0.0
+            if l0 + l1 + l2 + l3 > _NEGLIGIBLE:
+                x0, x1, x2, x3 = l0 * first[a], l1 * first[a + 1], l2 * first[a + 2], l3 * first[a + 3]
+                for node in range(len(pair)):
+                    w0, w1, w2, w3 = weights[a, node], weights[a + 1, node], weights[a + 2, node], weights[a + 3, node]
+                    s0, s1, s2, s3 = (
+                        s0 + w0 * pair[node],
+                        s1 + w1 * pair[node],
+                        s2 + w2 * pair[node],
+                        s3 + w3 * pair[node],
+                    )
+                    plain[node] += l0 * w0 + l1 * w1 + l2 * w2 + l3 * w3
+                    tilted[node] += x0 * w0 + x1 * w1 + x2 * w2 + x3 * w3
+            one[a], one[a + 1], one[a + 2], one[a + 3] = l0 * s0, l1 * s1, l2 * s2, l3 * s3
         for a in range(len(first)):
-            like, inner, own = one[a], 0.0, weights[a]
-            if like > _NEGLIGIBLE:
-                moved = like * first[a]
-                for node in range(len(own)):
-                    inner += own[node] * pair[node]
-                    plain[node] += like * own[node]
-                    tilted[node] += moved * own[node]
-            one[a] = like * inner
             mass += one[a]
             xx += one[a] * first[a] ** 2
         three.fill(0.0)
