@@ -1,14 +1,13 @@
-"""Time the answer-change tree beside R's mirt, its fastest peer. Needs Rscript with mirt (r-mirt on conda-forge).
+"""Time the answer-change tree beside its fastest peer. Needs `pip install mirt`.
 
 python benchmarks/tree_speed.py
 """
 
-import subprocess
-import tempfile
+import time
 import timeit
 from dataclasses import replace
-from pathlib import Path
 
+import mirt
 import numpy as np
 
 import secondmark
@@ -17,27 +16,19 @@ from secondmark.stats.simulation.design import PRESETS, Design, Population
 from secondmark.stats.tree.fitting import fit_forms
 from secondmark.stats.tree.model import TRAITS, outcomes_of
 
-PEER = """
-suppressMessages(library(mirt))
-nodes <- read.csv(commandArgs(TRUE)[1], header = FALSE, na.strings = "-1")
-n <- ncol(nodes) / 3
-model <- mirt.model(sprintf("F1 = 1-%d\nF2 = %d-%d\nF3 = %d-%d\nCOV = F1*F2*F3", n, n + 1, 2 * n, 2 * n + 1, 3 * n))
-seconds <- system.time(fit <- mirt(nodes, model, itemtype = "2PL", verbose = FALSE))[["elapsed"]]
-cat(seconds, sprintf("%.2f", logLik(fit)), as.character(packageVersion("mirt")))
-"""
-
 
 def scores(design: Design) -> tuple[np.ndarray, np.ndarray]:
     truth = simulate(design, 7)
     return np.where(truth.erased >= 0, truth.erased, truth.final) == truth.key, truth.final == truth.key
 
 
-def time_peer(initial: np.ndarray, final: np.ndarray) -> list[str]:
-    with tempfile.TemporaryDirectory() as folder:
-        script, data = Path(folder, "tree.R"), Path(folder, "nodes.csv")
-        script.write_text(PEER)
-        np.savetxt(data, np.hstack([initial, np.where(initial, -1, final), np.where(initial, final, -1)]), "%d", ",")
-        return subprocess.run(["Rscript", script, data], check=True, capture_output=True, text=True).stdout.split()
+def time_peer(initial: np.ndarray, final: np.ndarray) -> tuple[float, float]:
+    """One call, with its quickest settings: SQUAREM, 15 nodes a trait and no standard errors."""
+    nodes, n = np.hstack([initial, np.where(initial, -1, final), np.where(initial, final, -1)]), initial.shape[1]
+    spec = f"F1 = 1-{n}\nF2 = {n + 1}-{2 * n}\nF3 = {2 * n + 1}-{3 * n}\nCOV = F1*F2*F3"
+    started = time.perf_counter()
+    fit = mirt.fit_mirt(nodes, "2PL", spec=spec, n_quadpts=15, accelerate="squarem", compute_standard_errors=False)
+    return time.perf_counter() - started, fit.log_likelihood
 
 
 if __name__ == "__main__":
@@ -47,7 +38,5 @@ if __name__ == "__main__":
     print(f"3,900 x 43, three traits, with standard errors: {ours:.2f} s, {fit.log_likelihood:.2f}", flush=True)
     large = outcomes_of(*scores(replace(PRESETS["tree"], population=Population(250_000, 50))))
     print(f"250,000 x 50, all four forms: {timeit.timeit(lambda: fit_forms(large, list(TRAITS)), number=1):.1f} s")
-    seconds, log_likelihood, version = time_peer(*small)
-    print(
-        f"3,900 x 43, R mirt {version}, without them: {seconds} s, {log_likelihood}; ratio {float(seconds) / ours:.0f}"
-    )
+    seconds, log_likelihood = time_peer(*small)
+    print(f"3,900 x 43, mirt {mirt.__version__}: {seconds:.1f} s, {log_likelihood:.2f}; ratio {seconds / ours:.0f}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, partial
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,13 +22,13 @@ from secondmark.stats.tree.objective import Objective
 # centred on their node's overall log-odds, and the last is for the transformed partial correlations.
 SLOPE_MEAN, _CORRELATION_SD = 1.0, 2.0
 # Above the first number of students, the information comes from an even sample, and the start from a part of that.
-_WHOLE, _SAMPLE, _THINNING = 10_000, 30_000, 4
+_WHOLE, _SAMPLE, _THINNING, _CHANGES_AN_ITEM = 10_000, 30_000, 4, 25
 # Twice the gain that one more step would bring: on the sample alone; and at the end, for each student.
 _ROUGH, _TOLERANCE = 30.0, 5e-7
 # The form with equal items is dear to evaluate and falls behind by about 2 a student, so a large test stops sooner.
 _EQUAL_ITEMS_STUDENTS = 500
 _FEWEST_STUDENTS, _FEWEST_CHANGES, _FEWEST_ITEMS, _MOST_ITEMS = 100, 20, 5, 300
-_LONGEST_STEP = 1.0
+_LONGEST_STEP, _RENEWAL_ALONE, _RENEWAL = 1.0, 4, 12
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,22 @@ class _Problem:
     start: Floats
     tolerance: float
     max_iterations: int
+
+
+@dataclass
+class _Steering:
+    """Multiplies by the inverse information, which is dear, and so is renewed only every so many steps."""
+
+    compute: Callable[[Objective], Floats]
+    period: int
+    inverse: Floats | None = None
+    age: int = 0
+
+    def __call__(self, objective: Objective, step: Floats) -> Floats:
+        if self.inverse is None or self.age == self.period:
+            self.inverse, self.age = self.compute(objective), 0
+        self.age += 1
+        return self.inverse @ step
 
 
 class _Climb(NamedTuple):
@@ -96,10 +112,10 @@ def fit_forms(
 
     weight, shards = students / len(sample), _pack(outcomes)
     rough = list(map_shards(partial(_approach, sample, weight), problems))
-    climbs = [
-        _climb(problem, start, shards, map_shards, partial(_fixed, inverse), problem.tolerance)
-        for problem, (start, inverse) in zip(problems, rough, strict=True)
-    ]
+    climbs = []
+    for problem, (start, inverse) in zip(problems, rough, strict=True):
+        steering = _Steering(partial(_inverse_information, problem, sample, weight), _RENEWAL, inverse)
+        climbs.append(_climb(problem, start, shards, map_shards, steering, problem.tolerance))
     return list(map_shards(partial(_conclude, sample, students), list(zip(problems, climbs, strict=True))))
 
 
@@ -131,15 +147,9 @@ def _pose(layout: Layout, counts: Floats, students: int, max_iterations: int) ->
     )
 
 
-def _fixed(inverse: Floats, objective: Objective) -> Floats:
-    return inverse
-
-
 def _climb_alone(problem: _Problem, sample: Integers, tolerance: float) -> _Climb:
-    def inverse(objective: Objective) -> Floats:
-        return _inverse_information(problem, objective, sample, 1.0)
-
-    return _climb(problem, problem.start, _pack(sample), map, inverse, tolerance)
+    inverse = partial(_inverse_information, problem, sample, 1.0)
+    return _climb(problem, problem.start, _pack(sample), map, _Steering(inverse, _RENEWAL_ALONE), tolerance)
 
 
 def _fit_whole(outcomes: Integers, problem: _Problem) -> TreeFit:
@@ -148,8 +158,9 @@ def _fit_whole(outcomes: Integers, problem: _Problem) -> TreeFit:
 
 def _approach(sample: Integers, weight: float, problem: _Problem) -> tuple[Floats, Floats]:
     """A start for the fit on everyone, and the inverse information there."""
-    vector = _climb_alone(problem, sample[::_THINNING], _ROUGH).vector
-    return vector, _inverse_information(problem, Objective(problem.layout, vector), sample, weight)
+    thinning = np.clip(np.count_nonzero(sample == RW) // (_CHANGES_AN_ITEM * sample.shape[1]), 1, _THINNING)
+    vector = _climb_alone(problem, sample[::thinning], _ROUGH).vector
+    return vector, _inverse_information(problem, sample, weight, Objective(problem.layout, vector))
 
 
 def _conclude(sample: Integers, students: int, climbed: tuple[_Problem, _Climb]) -> TreeFit:
@@ -171,17 +182,14 @@ def _climb(
     start: Floats,
     shards: list[Patterns],
     map_shards: ShardMap,
-    inverse_information: Callable[[Objective], Floats],
+    steering: _Steering,
     tolerance: float,
 ) -> _Climb:
     def evaluate(vector: Floats) -> Point[float]:
         objective, offset = Objective(problem.layout, vector), vector - problem.mean
         log_likelihood, gradient = objective.log_likelihood(shards, map_shards)
-        inverse = cache(partial(inverse_information, objective))
         value = log_likelihood - float(problem.precision @ offset**2) / 2
-        return Point(
-            vector, value, gradient - problem.precision * offset, lambda step: inverse() @ step, log_likelihood
-        )
+        return Point(vector, value, gradient - problem.precision * offset, partial(steering, objective), log_likelihood)
 
     def move(vector: Floats, step: Floats) -> Floats:
         return vector + step / max(1.0, np.abs(step).max() / _LONGEST_STEP)
@@ -190,5 +198,5 @@ def _climb(
     return _Climb(point.position, point.detail, iterations, converged)
 
 
-def _inverse_information(problem: _Problem, objective: Objective, sample: Integers, weight: float) -> Floats:
+def _inverse_information(problem: _Problem, sample: Integers, weight: float, objective: Objective) -> Floats:
     return np.linalg.inv(weight * rough_information(objective, sample) + np.diag(problem.precision))
