@@ -23,11 +23,11 @@ def scores(design: Design) -> tuple[np.ndarray, np.ndarray]:
 
 
 def time_peer(initial: np.ndarray, final: np.ndarray) -> tuple[float, float]:
-    """One call, with its quickest settings: SQUAREM, 15 nodes a trait and no standard errors."""
+    """One call, with its quickest settings: 15 nodes a trait, and no standard errors."""
     nodes, n = np.hstack([initial, np.where(initial, -1, final), np.where(initial, final, -1)]), initial.shape[1]
     spec = f"F1 = 1-{n}\nF2 = {n + 1}-{2 * n}\nF3 = {2 * n + 1}-{3 * n}\nCOV = F1*F2*F3"
     started = time.perf_counter()
-    fit = mirt.fit_mirt(nodes, "2PL", spec=spec, n_quadpts=15, accelerate="squarem", compute_standard_errors=False)
+    fit = mirt.fit_mirt(nodes, "2PL", spec=spec, n_quadpts=15, compute_standard_errors=False)
     return time.perf_counter() - started, fit.log_likelihood
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.forms import Form, split_forms
+from secondmark.analysis.forms import Form, id_order, split_forms
 from secondmark.errors import counted, listed
 from secondmark.schemas.layouts import FORM_IDS, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS
 from secondmark.schemas.stages import Administration, Calibration
@@ -22,9 +22,7 @@ def calibrate_forms(administration: Administration, max_iterations: int, map_sha
     tables, fits, warnings = [], [], []
     for form in split_forms(administration):
         responses, erased = form.responses()
-        # In the order of their ids, so that the sums do not depend on the order of the rows.
-        by_id = administration.sheets["student_id"].iloc[form.rows].argsort(kind="stable").to_numpy()
-        unerased = np.where(erased, MISSING, responses)[by_id]
+        unerased = np.where(erased, MISSING, responses)[id_order(administration, form)]
         if administration.parameters.empty:
             parameters, summary = _estimate(form, unerased, max_iterations, map_shards)
         else:

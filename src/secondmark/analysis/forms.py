@@ -84,3 +84,8 @@ def split_forms(administration: Administration) -> Iterator[Form]:
         right = np.array([np.isin(options, key.split(KEY_SEPARATOR)) for key in items["key"]])
         final, erased = (marks[rows, : len(items)] for marks in (administration.final, administration.erased))
         yield Form(number, administration.model, rows, items, options, right, final, erased)
+
+
+def id_order(administration: Administration, form: Form) -> Integers:
+    """The form's sheets in the order of their ids, so that no sum or sample depends on the order of the rows."""
+    return administration.sheets["student_id"].iloc[form.rows].argsort(kind="stable").to_numpy()

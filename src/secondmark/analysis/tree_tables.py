@@ -1,0 +1,103 @@
+"""A form's fitted trees as parts of tables, each with the name of its field in Trees."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from secondmark.analysis.forms import Form
+from secondmark.schemas.tables import FIT_STATISTICS, TRAIT_COLUMNS
+from secondmark.stats.arrays import Floats, Integers
+from secondmark.stats.shards import ShardMap
+from secondmark.stats.tree.consequences import benefits, information, total_benefits, weigh_corrections
+from secondmark.stats.tree.fitting import TreeFit, branch_counts
+from secondmark.stats.tree.model import PAIR_NAMES, Tree
+from secondmark.stats.tree.two_stage import fit_two_stage
+
+_ONE_WAY = "every answer that reaches this node goes one way, so the estimates rest on the prior"
+_CURVE = np.linspace(-4, 4, 41)
+Parts = Iterator[tuple[str, pd.DataFrame]]
+
+
+def describe_fit(form: Form, fit: TreeFit, outcomes: Integers) -> Parts:
+    model, values, errors = f"tree_{fit.form}", fit.parameters, fit.standard_errors
+    summary = {name: getattr(fit, name) for name in (*FIT_STATISTICS, "students")}
+    yield "fits", pd.DataFrame([{"model": model, "supplied": False, "items": len(form.modelled), **summary}])
+    correlations = pd.DataFrame(
+        {"nodes": PAIR_NAMES, "correlation": values.correlations, "correlation_se": errors.correlations}
+    )
+    yield "correlations", correlations.assign(model=model)
+    first_node = np.repeat([1.0, np.nan, np.nan], len(values.guessing))
+    yield (
+        "parameters",
+        _parameters(form, model, values, outcomes).assign(
+            slope_se=errors.slope.ravel(),
+            intercept_se=errors.intercept.ravel(),
+            guessing=first_node * np.tile(values.guessing, 3),
+            guessing_se=first_node * np.tile(errors.guessing, 3),
+        ),
+    )
+
+
+def _parameters(form: Form, model: str, tree: Tree, outcomes: Integers) -> pd.DataFrame:
+    left, right = branch_counts(outcomes).reshape(-1, 2).T
+    return pd.DataFrame(
+        {
+            "model": model,
+            "node": np.repeat([1, 2, 3], len(form.modelled)),
+            "item_id": np.tile(form.items["item_id"].iloc[form.modelled], 3),
+            "reached": left + right,
+            "went_right": right,
+            "slope": tree.slope.ravel(),
+            "intercept": tree.intercept.ravel(),
+            "note": pd.Series(left * right == 0).map({True: _ONE_WAY}),
+        }
+    )
+
+
+def apply_fits(
+    form: Form, fits: dict[str, TreeFit], outcomes: Integers, rows: Integers, alpha: float, map_shards: ShardMap
+) -> Parts:
+    two_stage, ability = fit_two_stage(outcomes, map_shards)
+    yield "parameters", _parameters(form, "two_stage", two_stage, outcomes).dropna(subset="slope")
+    students: dict[str, Floats] = {}
+    items: dict[str, Floats] = {}
+    tested = {"two_stage": (two_stage, np.nan_to_num(ability))}
+    for name in ("three_traits", "one_trait"):
+        if fit := fits.get(name):
+            traits = fit.traits(outcomes, map_shards)
+            students[f"{name}_benefit"], items[f"{name}_benefit"] = total_benefits(
+                fit.parameters, traits, outcomes, map_shards
+            )
+            tested[name] = (fit.parameters, traits[:, 1])
+            if name == "three_traits":
+                students |= dict(zip(TRAIT_COLUMNS, traits.T, strict=True))
+                yield "curves", _curves(fit.parameters)
+    for name, (tree, trait) in tested.items():
+        corrections = weigh_corrections(tree, trait, outcomes, alpha, map_shards)
+        students |= {f"{name}_p": corrections.p, f"{name}_critical": corrections.critical}
+    yield "students", pd.DataFrame(students, rows)[(outcomes >= 0).any(axis=1)]
+    yield "items", pd.DataFrame(items, form.items.index[form.modelled])
+
+
+def _curves(tree: Tree) -> pd.DataFrame:
+    parts = []
+    for node in range(3):
+        for others in (-1.0, 0.0, 1.0):
+            traits = np.where(np.arange(3) == node, _CURVE[:, None], others)
+            values = {"information": information(tree, traits, node), "benefit": benefits(tree, traits).sum(axis=1)}
+            parts.append(pd.DataFrame({"node": node + 1, "other_traits": others, "trait": _CURVE, **values}))
+    return pd.concat(parts)
+
+
+def summarise_benefits(students: pd.DataFrame) -> dict[str, float]:
+    return {
+        f"{name}_{statistic}": value
+        for name, own in students.filter(like="_benefit").items()
+        for statistic, value in {
+            "mean": own.mean(),
+            "median": own.median(),
+            "sd": own.std(),
+            "negative": (own < 0).mean(),
+        }.items()
+    }
