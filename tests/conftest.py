@@ -1,6 +1,9 @@
 import os
 import shutil
 
+# As in the command, and in workers under Dask's nanny. Sums by several threads differ in their last bits.
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
 import pytest
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright

@@ -3,21 +3,25 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from secondmark.stats.screen.verdicts import judge
 from secondmark.stats.simulation.administration import simulate
 from secondmark.stats.simulation.design import PAPER, Design, Erasing, Population, Tampering
-from secondmark.stats.simulation.erasing import ODDITIES
 from secondmark.stats.study.examination import examine
 
 
-def screened(*tampering, students=40_000, items=40, **erasing):
-    """The truth, and for each level the verdicts and whether each unit was tampered with."""
-    truth = simulate(Design(Population(students, items), Erasing(**erasing), tampering), 1)
-    found = examine(truth.items, truth.roster, truth.final, truth.erased)
-    tampered = [np.bincount(unit, truth.changes) > 0 for unit in truth.roster.levels.values()]
-    return truth, [judge(p_values, 0.05) for p_values in found.p_values], tampered
+def screened(*tampering, students=30_000, items=40, **erasing):
+    """A table for each level, over three administrations, since the items and districts of one move all its units."""
+    levels = [[], [], [], []]
+    for seed in (1, 2, 3):
+        truth = simulate(Design(Population(students, items), Erasing(**erasing), tampering), seed)
+        found = examine(truth.items, truth.roster, truth.final, truth.erased)
+        for parts, p_values, unit in zip(levels, found.p_values, truth.roster.levels.values(), strict=True):
+            known = {"tampered": np.bincount(unit, truth.changes) > 0, "odd": np.bincount(unit, truth.oddity) > 0}
+            parts.append(pd.DataFrame(vars(judge(p_values, 0.05)) | known))
+    return list(map(pd.concat, levels))
 
 
 def in_classes(units, students=5, changes=6, **how):
@@ -38,24 +42,24 @@ def in_classes(units, students=5, changes=6, **how):
     ids=str,
 )
 def test_honest_units_keep_the_stated_rate(world):
-    _, verdicts, _ = screened(**world)
-    assert sum(level.flagged.sum() for level in verdicts) <= 1
+    verdicts = screened(**world)
+    assert sum(level.flagged.sum() for level in verdicts) <= 2
     for level in verdicts[:3]:
-        p_values = level.p_value[~np.isnan(level.p_value)]
+        p_values = level.p_value.dropna()
         assert np.mean(p_values <= 0.01) <= 0.01 + 3 * np.sqrt(0.01 / len(p_values))
         assert np.mean(p_values <= 0.2) > 0.1, "a screen that never fires would pass the rest"
 
 
 def test_innocent_oddness_is_not_flagged():
-    truth, verdicts, _ = screened(misaligned=0.02, string_end=0.02, heavy_erasers=0.005, checking_classes=0.1)
-    assert all((truth.oddity == kind).sum() >= 200 for kind in range(1, len(ODDITIES)))
+    verdicts = screened(misaligned=0.02, string_end=0.02, heavy_erasers=0.005, checking_classes=0.1)
+    assert verdicts[1].odd.mean() > 0.5
     assert [level.flagged.sum() for level in verdicts] == [0] * 4
 
 
 @pytest.mark.parametrize(
     ("plan", "world"),
     [
-        (in_classes(174), {}),
+        (in_classes(130), {}),
         (Tampering("district", 1, class_share=0.5), {}),
         (Tampering("district", 1, class_share=0.5), {"students": 600}),
         (in_classes(40, last_items=10, students=6), {}),
@@ -74,14 +78,14 @@ def test_innocent_oddness_is_not_flagged():
     ],
 )
 def test_tampering_cannot_hide(plan, world):
-    _, verdicts, tampered = screened(plan, **world)
-    assert verdicts[1].flagged[tampered[1]].mean() >= 0.7
-    assert (verdicts[1].flagged & ~tampered[1]).sum() <= 1 + 0.08 * verdicts[1].flagged.sum()
+    classes = screened(plan, **world)[1]
+    assert classes.flagged[classes.tampered].mean() >= 0.7
+    assert (classes.flagged & ~classes.tampered).sum() <= 1 + 0.08 * classes.flagged.sum()
 
 
 def test_half_a_district_flags_that_district_alone():
-    _, verdicts, tampered = screened(Tampering("district", 1, class_share=0.5))
-    assert list(verdicts[3].flagged) == list(tampered[3])
+    districts = screened(Tampering("district", 1, class_share=0.5))[3]
+    assert list(districts.flagged) == list(districts.tampered)
 
 
 def test_power_for_single_sheets_in_the_papers_design():
