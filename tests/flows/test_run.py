@@ -141,3 +141,13 @@ cli.main()
     assert prefect_rows(tmp_path, "select state_name, run_count from task_run where name like 'score%'") == [states]
     assert "S3CR3T" in next(tmp_path.glob("failures/*")).read_text()
     assert not prefect_holds(tmp_path, b"S3CR3T")
+
+
+def test_the_run_that_compiles_the_loops_equals_later_ones(tmp_path):
+    extract, key = simulated(students=3_000)
+    files = write(tmp_path / "e.csv", extract), "--key", write(tmp_path / "k.csv", key)
+    cold = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    first, second = (
+        library.open_run(run_folder(secondmark("run", *files, "--out", tmp_path / out, env=cold))) for out in "ab"
+    )
+    assert first.manifest.files == second.manifest.files

@@ -19,6 +19,14 @@ def compiled(loop: Loop) -> Loop:
     return cast(Loop, numba.njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")(loop))
 
 
+def compiled_strictly(loop: Loop) -> Loop:
+    """The same without reordered arithmetic, for loops that call each other.
+
+    With it, those round differently in the process that compiles them and in one that loads them from the cache.
+    """
+    return cast(Loop, numba.njit(cache=True, nogil=True, error_model="numpy")(loop))
+
+
 def ratio(numerator: Floats | Integers, denominator: Floats | Integers) -> Floats:
     """The quotient, and NaN where the denominator is not positive."""
     return numerator / np.where(denominator > 0, denominator, np.nan)

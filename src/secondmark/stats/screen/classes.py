@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from secondmark.stats.arrays import Floats, Integers, compiled
+from secondmark.stats.arrays import Floats, Integers, compiled_strictly
 from secondmark.stats.screen.habits import STEP
 from secondmark.stats.screen.sheets import ERASED, RIGHT, Tally
 
@@ -54,7 +54,7 @@ class Tampering(NamedTuple):
     wholesale_odds: float
 
 
-@compiled
+@compiled_strictly
 def weigh_classes(
     starts: Integers, answers: Answers, counts: Tally, honesty: Honesty, tampering: Tampering
 ) -> tuple[Floats, Floats, Floats]:
@@ -103,7 +103,7 @@ def weigh_classes(
     return sheet_ratios, honest, tampered
 
 
-@compiled
+@compiled_strictly
 def _rate_nodes(first: int, last: int, counts: Tally, honesty: Honesty) -> tuple[int, int, Floats]:
     """The lowest node and the nodes' spacing, in steps of LOG_MEANS from the norm's rate, and their posterior.
 
@@ -128,7 +128,7 @@ def _rate_nodes(first: int, last: int, counts: Tally, honesty: Honesty) -> tuple
     return lowest - RATE_REACH, spacing, _normalised(weights)
 
 
-@compiled
+@compiled_strictly
 def _posterior(rate_weights: Floats, lean_fit: Floats, lean_prior: Floats) -> Floats:
     leans, best = len(lean_fit), -math.inf
     for fit in lean_fit:
@@ -141,7 +141,7 @@ def _posterior(rate_weights: Floats, lean_fit: Floats, lean_prior: Floats) -> Fl
     return _normalised(weights)
 
 
-@compiled
+@compiled_strictly
 def _normalised(weights: Floats) -> Floats:
     total = 1e-300
     for weight in weights:
@@ -151,14 +151,14 @@ def _normalised(weights: Floats) -> Floats:
     return weights
 
 
-@compiled
+@compiled_strictly
 def _urn(share: float, lean_odds: float, student_variance: float) -> tuple[float, float]:
     """A beta-binomial as Polya's urn: the chance of ending right, and how much each erasure adds to its own kind."""
     chance = share * lean_odds / (1 - share + share * lean_odds)
     return chance, student_variance * chance * (1 - chance)
 
 
-@compiled
+@compiled_strictly
 def _add_lean_fit(first: int, last: int, counts: Tally, honesty: Honesty, log_likelihood: Floats) -> None:
     for node, lean_odds in enumerate(honesty.lean_odds):
         likelihood = 1.0
@@ -174,7 +174,7 @@ def _add_lean_fit(first: int, last: int, counts: Tally, honesty: Honesty, log_li
         log_likelihood[node] += math.log(likelihood)
 
 
-@compiled
+@compiled_strictly
 def _undo_changes(sheet: int, most: int, answers: Answers, counts: Tally, honesty: Honesty, by_changes: Floats) -> None:
     """Fill `by_changes`, changes x leans, with the ratio's factors other than the count."""
     right, total, profile = counts.ended_right[sheet], counts.erasures[sheet], answers.profile[sheet]
@@ -202,7 +202,7 @@ def _undo_changes(sheet: int, most: int, answers: Answers, counts: Tally, honest
             by_changes[k, node] = min(by_changes[k, node] * min(undrawn, _HUGE), _HUGE)
 
 
-@compiled
+@compiled_strictly
 def _sheet_ratios(
     sheet: int,
     by_changes: Floats,
@@ -231,7 +231,7 @@ def _sheet_ratios(
     return size + 1
 
 
-@compiled
+@compiled_strictly
 def _rescale(products: Floats, log_scales: Floats) -> None:
     leans = log_scales.shape[1]
     for alternative in range(len(products)):
@@ -245,7 +245,7 @@ def _rescale(products: Floats, log_scales: Floats) -> None:
                     products[alternative, rate * leans + lean] /= largest
 
 
-@compiled
+@compiled_strictly
 def _log_mean_product(products: Floats, log_scales: Floats, rate_weights: Floats, lean: int) -> float:
     """The mean over the alternatives and the rates."""
     leans, top, mean = log_scales.shape[1], -math.inf, 1e-300

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from secondmark.stats.arrays import Booleans, Floats, Integers, compiled
+from secondmark.stats.arrays import Booleans, Floats, Integers, compiled_strictly
 
 _FEWEST_ERASURES = 4
 # An ending may have been guessed if that explains this much better than chance why the erasures crowd there.
@@ -41,7 +41,7 @@ def find_slips(
     return slips
 
 
-@compiled
+@compiled_strictly
 def _mark_shifts(sheets: Integers, final: Integers, erased: Integers, shifted: Booleans) -> None:
     """Mark the runs in which every first mark is the final answer of the row above, or of the row below."""
     items = final.shape[1]
@@ -59,7 +59,7 @@ def _mark_shifts(sheets: Integers, final: Integers, erased: Integers, shifted: B
                 start, erasures = item + 1, 0
 
 
-@compiled
+@compiled_strictly
 def _mark_endings(
     sheets: Integers,
     changed: Booleans,
@@ -77,7 +77,7 @@ def _mark_endings(
             guessing_odds[sheet] = math.exp(log_odds) if log_odds < 0 else 0
 
 
-@compiled
+@compiled_strictly
 def _likeliest_ending(changed: Booleans, scores: Integers, chances: Floats, guess: float) -> tuple[int, float, float]:
     """Of the endings that hold most of the sheet's erasures, the start of the one where they crowd most.
 
@@ -113,7 +113,7 @@ def _likeliest_ending(changed: Booleans, scores: Integers, chances: Floats, gues
     return start, best_against_rival, crowding
 
 
-@compiled
+@compiled_strictly
 def _fit_of_one_rate(erasures: int, cells: int) -> float:
     rate = (erasures + 0.01) / (cells + 0.02)
     return erasures * math.log(rate) + (cells - erasures) * math.log1p(-rate)
