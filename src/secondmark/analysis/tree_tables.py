@@ -10,7 +10,7 @@ from secondmark.schemas.tables import FIT_STATISTICS, TRAIT_COLUMNS
 from secondmark.stats.arrays import Floats, Integers
 from secondmark.stats.shards import ShardMap
 from secondmark.stats.tree.consequences import benefits, information, total_benefits, weigh_corrections
-from secondmark.stats.tree.fitting import TreeFit, branch_counts
+from secondmark.stats.tree.fitting import TreeFit
 from secondmark.stats.tree.model import PAIR_NAMES, Tree
 from secondmark.stats.tree.two_stage import fit_two_stage
 
@@ -19,7 +19,8 @@ _CURVE = np.linspace(-4, 4, 41)
 Parts = Iterator[tuple[str, pd.DataFrame]]
 
 
-def describe_fit(form: Form, fit: TreeFit, outcomes: Integers) -> Parts:
+def describe_fit(form: Form, fit: TreeFit, counts: Floats) -> Parts:
+    """`counts` is from branch_counts."""
     model, values, errors = f"tree_{fit.form}", fit.parameters, fit.standard_errors
     summary = {name: getattr(fit, name) for name in (*FIT_STATISTICS, "students")}
     yield "fits", pd.DataFrame([{"model": model, "supplied": False, "items": len(form.modelled), **summary}])
@@ -30,7 +31,7 @@ def describe_fit(form: Form, fit: TreeFit, outcomes: Integers) -> Parts:
     first_node = np.repeat([1.0, np.nan, np.nan], len(values.guessing))
     yield (
         "parameters",
-        _parameters(form, model, values, outcomes).assign(
+        _parameters(form, model, values, counts).assign(
             slope_se=errors.slope.ravel(),
             intercept_se=errors.intercept.ravel(),
             guessing=first_node * np.tile(values.guessing, 3),
@@ -39,8 +40,8 @@ def describe_fit(form: Form, fit: TreeFit, outcomes: Integers) -> Parts:
     )
 
 
-def _parameters(form: Form, model: str, tree: Tree, outcomes: Integers) -> pd.DataFrame:
-    left, right = branch_counts(outcomes).reshape(-1, 2).T
+def _parameters(form: Form, model: str, tree: Tree, counts: Floats) -> pd.DataFrame:
+    left, right = counts.reshape(-1, 2).T
     return pd.DataFrame(
         {
             "model": model,
@@ -56,10 +57,16 @@ def _parameters(form: Form, model: str, tree: Tree, outcomes: Integers) -> pd.Da
 
 
 def apply_fits(
-    form: Form, fits: dict[str, TreeFit], outcomes: Integers, rows: Integers, alpha: float, map_shards: ShardMap
+    form: Form,
+    fits: dict[str, TreeFit],
+    outcomes: Integers,
+    counts: Floats,
+    rows: Integers,
+    alpha: float,
+    map_shards: ShardMap,
 ) -> Parts:
     two_stage, ability = fit_two_stage(outcomes, map_shards)
-    yield "parameters", _parameters(form, "two_stage", two_stage, outcomes).dropna(subset="slope")
+    yield "parameters", _parameters(form, "two_stage", two_stage, counts).dropna(subset="slope")
     students: dict[str, Floats] = {}
     items: dict[str, Floats] = {}
     tested = {"two_stage": (two_stage, np.nan_to_num(ability))}

@@ -15,7 +15,7 @@ from secondmark.stats.arrays import Integers
 from secondmark.stats.models import score_marks
 from secondmark.stats.shards import ShardMap
 from secondmark.stats.tree.description import describe_changes
-from secondmark.stats.tree.fitting import fit_forms, obstacle
+from secondmark.stats.tree.fitting import branch_counts, fit_forms, obstacle
 from secondmark.stats.tree.model import TRAITS, outcomes_of
 
 _BY_FORM = ("fits", "parameters", "correlations", "curves", "changes")
@@ -60,9 +60,10 @@ def _attempt(
     """The parts of the tables, and what went wrong. A numerical failure does not stop the run."""
     try:
         fits = fit_forms(outcomes, list(TRAITS), settings.guessing, map_shards, settings.max_iterations)
-        parts = [part for fit in fits for part in describe_fit(form, fit, outcomes)]
+        counts = branch_counts(outcomes)
+        parts = [part for fit in fits for part in describe_fit(form, fit, counts)]
         parts += apply_fits(
-            form, {fit.form: fit for fit in fits if fit.converged}, outcomes, rows, settings.alpha, map_shards
+            form, {fit.form: fit for fit in fits if fit.converged}, outcomes, counts, rows, settings.alpha, map_shards
         )
     except (ArithmeticError, ValueError) as error:
         return [], f"the fit failed with {type(error).__name__}"

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from secondmark.errors import quoted
 from secondmark.reports.rendering import render
+from secondmark.reports.summary import in_test
 from secondmark.schemas.settings import StudySettings
 
 _TITLES = {
@@ -43,7 +43,7 @@ def describe_study(tables: Mapping[str, pd.DataFrame]) -> list[str]:
             if row.changes
             else "honest classes"
         )
-        test = f" in test {quoted(row.test_id)}" if isinstance(row.test_id, str) else ""
+        test = in_test(row.test_id)
         lines.append(f"Flagged{test}: {row.flagged:.{0 if row.changes else 2}%} of {row.units:,} {classes}.")
     return lines
 

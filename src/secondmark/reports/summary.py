@@ -56,9 +56,7 @@ def describe_levels(tables: Mapping[str, pd.DataFrame]) -> list[str]:
         lines.append(f"The extract names no {_joined(absent, 'or')}.")
     skipped = norms[norms["note"].notna() & ~norms["level"].isin(absent)]
     for (test_id, note), rows in skipped.groupby(["test_id", "note"], dropna=False, sort=False):
-        lines.append(
-            f"{_joined(list(rows['level']), 'and').capitalize()} were not screened{_in_test(test_id)}: {note}."
-        )
+        lines.append(f"{_joined(list(rows['level']), 'and').capitalize()} were not screened{in_test(test_id)}: {note}.")
     return lines
 
 
@@ -67,7 +65,7 @@ def describe_departures(tests: pd.DataFrame) -> list[str]:
     lines = []
     for test in tests.dropna(subset="edi").itertuples():
         line = (
-            f"Overall{_in_test(test.test_id)}, {test.ended_right:,} of "
+            f"Overall{in_test(test.test_id)}, {test.ended_right:,} of "
             f"{counted(test.tested_erasures, 'tested erasure')} ended right, "
             f"where the item model expects {test.edi_expected:,.0f} (pooled EDI {test.edi:.1f})."
         )
@@ -98,7 +96,7 @@ def _verdict(level: str, table: pd.DataFrame) -> str:
     return f"{f'{flagged:,}' if flagged else 'None'} of {screened} {'are' if flagged > 1 else 'is'} flagged for review."
 
 
-def _in_test(test_id: str | float) -> str:
+def in_test(test_id: str | float) -> str:
     return f" in test {quoted(test_id)}" if isinstance(test_id, str) else ""
 
 
