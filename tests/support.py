@@ -73,19 +73,23 @@ def write(path, content):
     return str(path)
 
 
-def ingest(folder, extract, key=KEY, parameters=None):
-    extracts = extract if isinstance(extract, dict) else {"extract.csv": extract}
-    paths = [write(folder / name, content) for name, content in extracts.items()]
-    supplied = "" if parameters is None else write(folder / "parameters.csv", parameters)
-    return read_marks(identify_inputs(paths, write(folder / "key.csv", key), supplied))
+def ingest(folder, extract, key=KEY, parameters=None, /, **settings):
+    """Each file is its content, or a dictionary of contents by name."""
+
+    def paths(content, name):
+        named = content if isinstance(content, dict) else {name: content}
+        return [write(folder / name, content) for name, content in named.items()]
+
+    supplied = [] if parameters is None else paths(parameters, "parameters.csv")
+    inputs = identify_inputs(paths(extract, "extract.csv"), *paths(key, "key.csv"), *supplied)
+    return read_marks(inputs, Settings(**settings))
 
 
-def validate(folder, extract, key=KEY, parameters=None, **settings):
-    chosen = Settings(**settings)
-    return review(ingest(folder, extract, key, parameters), chosen.marks, chosen.validation, chosen.calibration.model)
+def validate(folder, extract, key=KEY, parameters=None, /, **settings):
+    return review(ingest(folder, extract, key, parameters, **settings), Settings(**settings))
 
 
-def problems(folder, extract, key=KEY, parameters=None, **settings):
+def problems(folder, extract, key=KEY, parameters=None, /, **settings):
     try:
         validate(folder, extract, key, parameters, **settings)
     except InputError as error:

@@ -23,6 +23,9 @@ _out = click.option(
 )
 _extracts = click.argument("extracts", metavar="EXTRACT...", nargs=-1, required=True)
 _key = click.option("--key", required=True, metavar="FILE", help="The answer key, with columns item_id and key.")
+_item_parameters = click.option(
+    "--item-parameters", default="", metavar="FILE", help="Use these parameters instead of calibrating."
+)
 _workers = click.option(
     "--workers", type=click.IntRange(1, 256), metavar="N", help="Local Dask workers.  [default: one a core]"
 )
@@ -55,7 +58,7 @@ def main() -> None:
 @_out
 @_settings
 @click.option("--model", type=click.Choice(["nrm", "3pl", "2pl", "rasch"]), help="The item model.  [default: nrm]")
-@click.option("--item-parameters", default="", metavar="FILE", help="Use these parameters instead of calibrating.")
+@_item_parameters
 @click.option("--ability", type=click.Choice(["map", "ml"]), help="How abilities are estimated.  [default: map]")
 @click.option("--norms", default="", metavar="RUN", help="Screen against this earlier run's norms.")
 @_workers
@@ -107,7 +110,8 @@ def demo(out: Path) -> None:
 @_extracts
 @_key
 @_settings
-def check(extracts: tuple[str, ...], key: str, settings_file: Path | None) -> None:
+@_item_parameters
+def check(extracts: tuple[str, ...], key: str, settings_file: Path | None, item_parameters: str) -> None:
     """Read and validate the input, without analysing or storing it."""
     from secondmark.extracts.reading import read_marks
     from secondmark.extracts.settings import read_settings
@@ -116,14 +120,26 @@ def check(extracts: tuple[str, ...], key: str, settings_file: Path | None) -> No
 
     with _exit_statuses():
         settings = read_settings(settings_file)
-        marks = read_marks(identify_inputs(extracts, key))
+        marks = read_marks(identify_inputs(extracts, key, item_parameters), settings)
         from secondmark.validation.review import review
 
-        checked = review(marks, settings.marks, settings.validation, settings.calibration.model)
+        checked = review(marks, settings)
         for line in describe_input(checked.files, checked.exclusions, len(checked.sheets)):
             click.echo(line)
         for warning in checked.warnings:
             click.echo(f"Warning: {warning}")
+
+
+@main.command()
+@click.argument("extract", required=False, type=click.Path(path_type=Path))
+def init(extract: Path | None) -> None:
+    """Print a settings file to start from, with the layout and codes that EXTRACT seems to have."""
+    from secondmark.extracts.starter.draft import draft_settings
+    from secondmark.lineage.inputs import identify_alone
+
+    with _exit_statuses():
+        # As bytes, because a settings file is UTF-8 whatever the terminal's encoding.
+        click.echo(draft_settings(identify_alone(extract) if extract else None).encode())
 
 
 @main.command()
@@ -265,6 +281,8 @@ def _exit_statuses() -> Iterator[None]:
         yield
     except InputError as error:
         _say("The input cannot be analysed:", *(f"  {problem}" for problem in error.problems))
+        for warning in error.warnings:
+            _say(f"Warning: {warning}")
         sys.exit(2)
     except (ServiceError, StageError, OSError) as error:
         _say(f"Error: {error}")

@@ -1,6 +1,7 @@
 """The errors that secondmark raises on purpose, and the wording that their messages share."""
 
 from collections.abc import Iterable
+from itertools import islice, pairwise
 from typing import Literal
 
 Cause = Literal["input", "service", "system", "program"]
@@ -9,11 +10,14 @@ _MOST_LISTED, _LONGEST_QUOTE = 12, 40
 
 
 class InputError(ValueError):
-    """The input or the settings are at fault. Each problem names its place and its remedy."""
+    """The input or the settings are at fault. Each problem names its place and its remedy.
 
-    def __init__(self, *problems: str) -> None:
+    `warnings` are the lesser faults that were found on the way.
+    """
+
+    def __init__(self, *problems: str, warnings: Iterable[str] = ()) -> None:
         super().__init__(*problems)
-        self.problems = problems
+        self.problems, self.warnings = problems, tuple(warnings)
 
     def __str__(self) -> str:
         return "\n".join(self.problems)
@@ -45,6 +49,14 @@ def listed(names: Iterable[str]) -> str:
     everything = list(names)
     shown = ", ".join(map(quoted, everything[:_MOST_LISTED])) or "none"
     return shown + (f" and {len(everything) - _MOST_LISTED:,} more" if len(everything) > _MOST_LISTED else "")
+
+
+def other_lines(files: Iterable[str], lines: Iterable[int], total: int) -> str:
+    """A sentence with the places after the first, if there are any. It begins with a space."""
+    places = list(islice(zip(files, lines, strict=False), _MOST_LISTED + 1))
+    shown = [f"{line}" if file == before else f"{file} line {line}" for (before, _), (file, line) in pairwise(places)]
+    more = f" and {total - len(places):,} more" if total > len(places) else ""
+    return f" Also at {'line ' * shown[0].isdigit()}{', '.join(shown)}{more}." if shown else ""
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

@@ -83,13 +83,6 @@ def test_repeated_codes_are_different_units_and_empty_ones_are_none(tmp_path):
     assert len(tables["students"]) == 7
 
 
-def test_kinds_of_change_with_two_right_answers(tmp_path):
-    rows = "1,A,B,C,C,,\n2,A,B,C,B,,\n3,B,B,C,C,,\n4,,B,C,B,,\n"
-    students = analyse(tmp_path, HEADER + rows, KEY.replace("q1,A", "q1,A|C"), PARAMETERS)["students"]
-    kinds = students[["right_to_right", "wrong_to_right", "right_to_wrong", "wrong_to_wrong"]]
-    assert kinds.values.tolist() == np.eye(4).tolist()
-
-
 def test_one_student_with_supplied_parameters(tmp_path):
     tables = analyse(tmp_path, HEADER + "1,A,B,D,,A,\n", KEY, PARAMETERS)
     (student,) = tables["students"].itertuples()
@@ -144,9 +137,10 @@ def test_no_flag_comes_from_an_unconverged_fit(tmp_path):
 
 
 @pytest.mark.parametrize("model", ["nrm", "2pl"])
-def test_a_shifted_key_gives_no_verdict(tmp_path, model):
+def test_a_shifted_key_that_is_trusted_gives_no_verdict(tmp_path, model):
     extract, key = simulated(**STATE)
-    schools = analyse(tmp_path, extract, key.assign(key=np.roll(key.key, 1)), calibration={"model": model})["schools"]
+    settings = {"calibration": {"model": model}, "validation": {"trust_key": True}}
+    schools = analyse(tmp_path, extract, key.assign(key=np.roll(key.key, 1)), **settings)["schools"]
     assert schools.p_value.isna().all() and schools.note.str.startswith("the key looks wrong").all()
 
 
@@ -191,13 +185,15 @@ def test_forms_are_scored_with_their_own_keys(state, tmp_path):
     tables = analyse(tmp_path, extract, pd.concat([key.assign(form_id="1"), key.replace(rotate).assign(form_id="2")]))
     assert tables["students"].wrong_to_right.equals(state["students"].wrong_to_right)
     assert list(tables["fits"].form_id) == ["1", "2"]
-    assert "each form was calibrated on its own" in tables["warnings"].message[0]
+    assert 'each of these was calibrated on its own: "1", "2"' in tables["warnings"].message[0]
 
 
 def test_a_form_that_is_kept_out_of_the_screen_is_named(tmp_path):
     extract, key = simulated(**STATE)
     extract["form_id"] = np.where(extract.index < 30, "braille", "print")
-    tables = analyse(tmp_path, extract, pd.concat([key.assign(form_id="braille"), key.assign(form_id="print")]))
+    tables = analyse(
+        tmp_path, extract, pd.concat([key.assign(form_id="braille", bank_id=key.item_id), key.assign(form_id="print")])
+    )
     assert tables["warnings"].message.iloc[-1].startswith('30 sheets of form "braille" stayed out of the screen')
     assert tables["students"].p_value[:30].isna().all() and tables["students"].p_value[30:].notna().any()
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from secondmark.errors import InputError
 from secondmark.extracts.reading import read_marks
 from secondmark.lineage.inputs import identify_inputs
+from secondmark.schemas.settings import Settings
 from tests.support import EXTRACT, HEADER, KEY, ingest, problems, simulated, to_long, validate, write
 
 ACCENTED = EXTRACT.replace("002", "Zoë")
@@ -54,7 +55,7 @@ def test_lines_are_counted_as_an_editor_does(tmp_path, kinds, newline):
             "spanning": [f'{number},A,B,C,"left', "", 'early"'],
         }[kind]
         expected |= {} if kind == "empty" else {number: "malformed" if kind == "short" else str(number)}
-    sheets = ingest(tmp_path, newline.join(lines)).sheets
+    sheets = ingest(tmp_path, newline.join([*lines, ""])).sheets
     assert dict(zip(sheets.source_line, sheets.student_id.fillna("malformed"), strict=True)) == expected
 
 
@@ -96,7 +97,7 @@ def test_long_rows_without_a_change_are_no_erasures(tmp_path):
 @pytest.mark.parametrize(
     ("extract", "fragments"),
     [
-        ("", ["extract.csv", "no header with a column student_id"]),
+        ("", ["extract.csv", 'no header with a column "student_id"']),
         (b"PK\x03\x04\x00\xff\xfe", ["Save the file as CSV"]),
         (HEADER + "1," + "0" * 200_000 + "x,B,C,,,\n", ['found "0000', '..."']),
         (HEADER, ["no rows below the header"]),
@@ -121,8 +122,7 @@ def test_unreadable_extracts_are_explained(tmp_path, extract, fragments):
 def test_a_file_that_changes_after_it_was_hashed_is_refused(tmp_path):
     inputs = identify_inputs([write(tmp_path / "extract.csv", EXTRACT)], write(tmp_path / "key.csv", KEY))
     write(tmp_path / "extract.csv", EXTRACT + "004,A,A,A,,,\n")
-    with pytest.raises(InputError, match="changed while it was being read"):
-        read_marks(inputs)
+    assert "changed while it was being read" in read_marks(inputs, Settings()).problems[0]
 
 
 def test_namesakes_are_told_apart_by_their_folders(tmp_path):

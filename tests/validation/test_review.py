@@ -37,7 +37,8 @@ def test_many_faulty_sheets_stop_the_run_but_blank_ones_do_not(tmp_path):
     assert len(validate(tmp_path, blank, key).exclusions) == 100
     extract.loc[10:59, "student_id"] = ""
     first, verdict = problems(tmp_path, extract, key)
-    assert first == "extract.csv line 12: the student_id is empty (50 such sheets). Fill in the ids."
+    also = f" Also at line {', '.join(map(str, range(13, 25)))} and 37 more."
+    assert first == "extract.csv line 12: the student_id is empty (50 such sheets). Fill in the ids." + also
     assert "more than 5%" in verdict
     assert len(validate(tmp_path, extract, key, validation={"max_excluded_share": 0.5}).exclusions) == 50
 
@@ -63,8 +64,8 @@ def test_all_problems_come_together(tmp_path):
 def test_an_unknown_mark_in_the_long_layout_names_its_own_line(tmp_path):
     extract, key = simulated(students=90)
     long = to_long(extract, key)
-    long.loc[30, "initial"] = "AB"
-    assert problems(tmp_path, long, key)[0].startswith('extract.csv line 32, column "initial": found "AB"')
+    long.loc[30, "initial"] = "A?"
+    assert problems(tmp_path, long, key)[0].startswith('extract.csv line 32, column "initial": found "A?"')
 
 
 @pytest.mark.parametrize("code", ["8", "0", "A", "*"])
@@ -130,7 +131,7 @@ def test_sheets_of_an_unkeyed_form_are_listed(tmp_path):
 
 
 def test_oddities_are_warned_of(tmp_path):
-    extract, key = simulated()
+    extract, key = simulated(seed=2)
     extract.loc[0, ["q0_erased", "class_id"]] = extract.loc[0, "q0"], ""
     extract.loc[200, "student_id"] = extract.loc[1, "student_id"]
     extract.loc[3, "q1_erased"] = "E"

@@ -1,19 +1,27 @@
 """One form of an administration as the arrays that the statistics take."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from secondmark.errors import quoted
-from secondmark.schemas.layouts import FORM_IDS, KEY_SEPARATOR
+from secondmark.schemas.layouts import FORM_IDS, right_options
 from secondmark.schemas.stages import Administration
 from secondmark.stats.arrays import Booleans, Integers
 from secondmark.stats.models import MISSING, Items, score_marks
 
 # Far enough below any real option to have no chance at any ability.
 _ABSENT_INTERCEPT = -1e4
+
+
+class LeftOut(NamedTuple):
+    """A form's items that do not count."""
+
+    sheet_positions: list[int]
+    final: Integers
+    erased: Integers
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,7 @@ class Form:
     right: Booleans
     final: Integers
     erased: Integers
+    left_out: LeftOut | None = None
 
     @property
     def ids(self) -> dict[str, object]:
@@ -42,13 +51,16 @@ class Form:
         """The positions of the items that are in the model."""
         return np.flatnonzero(self.items["set_aside"].isna())
 
-    @property
-    def sheet_order(self) -> Integers:
-        """The positions in the answer sheet's order: by the items' numbers if they have them, else as in the key."""
-        parts = self.items["item_id"].str.lower().str.extract(r"^(\D*)([0-9]{1,6})$")
-        numbers = parts[1].astype(float)
-        numbered = parts[0].nunique(dropna=False) == 1 and numbers.max() - numbers.min() < 2 * len(numbers)
-        return numbers.to_numpy().argsort(kind="stable") if numbered else np.arange(len(numbers))
+    def whole_sheet(self) -> tuple[tuple[Integers, Integers], Integers]:
+        """The final and erased marks of all items in the order of the sheet, and where those that count are."""
+        if not self.left_out:
+            return (self.final, self.erased), np.arange(len(self.items))
+        order = np.argsort([*self.items["sheet_position"], *self.left_out.sheet_positions])
+        final, erased = (
+            np.hstack(pair).take(order, axis=1)
+            for pair in ((self.final, self.left_out.final), (self.erased, self.left_out.erased))
+        )
+        return (final, erased), order.argsort()[: len(self.items)]
 
     def responses(self) -> tuple[Integers, Booleans]:
         """The modelled items' final answers in the model's coding, and which of them were erased."""
@@ -72,20 +84,23 @@ class Form:
         )
 
 
-def form_title(test_id: str | float, form_id: str | float) -> str:
-    names = [f"{kind} {quoted(name)}" for kind, name in (("test", test_id), ("form", form_id)) if isinstance(name, str)]
+def form_title(test_id: str | float, form_id: str | float = np.nan, mode: str | float = np.nan) -> str:
+    parts = (("test", test_id), ("form", form_id), ("mode", mode))
+    names = [f"{kind} {quoted(name)}" for kind, name in parts if isinstance(name, str)]
     return ", ".join(names) or "the test"
 
 
-def split_forms(administration: Administration) -> Iterator[Form]:
-    sheets_of = administration.sheets.groupby("form").indices
+def split_forms(administration: Administration) -> list[Form]:
+    """Each form's sheets are in the order of their ids, so that no sum or sample depends on the order of the rows."""
+    by_id = administration.sheets["student_id"].argsort(kind="stable").to_numpy()
+    sheets_of, forms = administration.sheets["form"].iloc[by_id].to_frame().groupby("form").indices, []
+    positions = administration.left_out_items.groupby("form")["sheet_position"].agg(list)
     for number, items in administration.items.groupby("form"):
-        rows, options = sheets_of[number], administration.options[number]
-        right = np.array([np.isin(options, key.split(KEY_SEPARATOR)) for key in items["key"]])
+        rows, options = by_id[sheets_of[number]], administration.options[number]
         final, erased = (marks[rows, : len(items)] for marks in (administration.final, administration.erased))
-        yield Form(number, administration.model, rows, items, options, right, final, erased)
-
-
-def id_order(administration: Administration, form: Form) -> Integers:
-    """The form's sheets in the order of their ids, so that no sum or sample depends on the order of the rows."""
-    return administration.sheets["student_id"].iloc[form.rows].argsort(kind="stable").to_numpy()
+        left_out = None
+        if own := positions.get(number):
+            left_out = LeftOut(own, *administration.left_out_marks[:, rows, : len(own)])
+        right = right_options(items["key"], options)
+        forms.append(Form(number, administration.model, rows, items, options, right, final, erased, left_out))
+    return forms

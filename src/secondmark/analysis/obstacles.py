@@ -11,19 +11,19 @@ from secondmark.stats.screen.leans import FEWEST_UNITS
 _FEWEST_ERASURES, _FEWEST_SHEETS, _FEWEST_STUDENTS, _FEWEST_REVERSED_ITEMS = 200, 50, 100, 3
 
 
-def barred_form_warnings(fits: pd.DataFrame, barred: pd.Series) -> list[str]:
+def barred_form_warnings(forms: pd.DataFrame, barred: pd.Series) -> list[str]:
     """A test's norm says nothing of one form that was kept out of it."""
-    forms = fits.assign(reason=fits["form"].map(barred)).dropna(subset=["form_id", "reason"])
+    named = forms.assign(reason=forms["form"].map(barred)).dropna(subset=["form_id", "reason"])
     return [
         f"{counted(form.students, 'sheet')} of {form_title(form.test_id, form.form_id)} "
         f"stayed out of the screen: {form.reason}."
-        for form in forms.itertuples()
+        for form in named.itertuples()
     ]
 
 
-def barred_forms(fits: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
-    """The forms from which no verdict may come, with the reason."""
-    forms = fits.set_index("form").join(
+def barred_forms(calibrated: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
+    """The forms from which no verdict may come, with the reason. `calibrated` is `forms` in Calibration."""
+    forms = calibrated.set_index("form").join(
         items.assign(reversed_items=items["discrimination"] < 0)
         .groupby("form")[["reversed_items", "erasures", "wrong_to_right"]]
         .sum()
@@ -31,7 +31,7 @@ def barred_forms(fits: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
     causes = {
         "the item model did not converge": ~forms["converged"].fillna(True),
         f"the items were calibrated on fewer than {_FEWEST_STUDENTS} students": (
-            ~forms["supplied"] & (forms["students"] < _FEWEST_STUDENTS)
+            ~forms["supplied"] & (forms["support"] < _FEWEST_STUDENTS)
         ),
         "the key looks wrong, since stronger students do worse on a quarter or more of the items": (
             forms["reversed_items"] >= np.maximum(forms["items"] / 4, _FEWEST_REVERSED_ITEMS)

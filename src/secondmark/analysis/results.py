@@ -7,6 +7,7 @@ from secondmark.errors import counted, listed
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.stages import Administration, Calibration, Norms, Results, Scores, Trees
 from secondmark.schemas.tables import NOMINAL_COLUMNS, TABLES, conform_tables
+from secondmark.stats.shards import ShardMap
 
 
 def assemble_results(
@@ -16,9 +17,12 @@ def assemble_results(
     trees: Trees,
     settings: Settings,
     norms: Norms,
+    map_shards: ShardMap = map,
 ) -> Results:
     items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration.item_parameters)
-    units, screen_warnings = aggregate_units(administration.sheets, scores, calibration.fits, settings, norms)
+    units, screen_warnings = aggregate_units(
+        administration.sheets, scores, calibration.forms, settings, norms, map_shards
+    )
     warnings = [
         *(("validate", message) for message in administration.warnings),
         *(("calibrate", message) for message in calibration.warnings + _item_warnings(items)),
@@ -35,6 +39,7 @@ def assemble_results(
         "tree_correlations": trees.correlations,
         "tree_curves": trees.curves,
         "files": administration.files,
+        "batches": administration.batches,
         "exclusions": administration.exclusions,
         "warnings": pd.DataFrame(warnings, columns=["stage", "message"]),
     }
@@ -51,15 +56,16 @@ def _item_table(items: pd.DataFrame, parameters: pd.DataFrame) -> pd.DataFrame:
     note = pd.Series(index=items.index, dtype="str").case_when(
         [
             (items["set_aside"].notna(), "set aside: " + items["set_aside"]),
+            (items["doubt"].notna(), items["doubt"]),
             (items["share_right"] == 0, "nobody gets it right without erasing, so check the key"),
             (items["share_right"] == 1, "everyone gets it right, so the data do not fix its parameters"),
             (items["discrimination"] < 0, "in the fit, stronger students get it right less often, so check the key"),
         ]
     )
-    return items.join(by_item, on=place).assign(note=note)
+    return items.join(by_item, on=place).assign(note=note, position=items["sheet_position"])
 
 
 def _item_warnings(items: pd.DataFrame) -> list[str]:
-    noted = items[items["set_aside"].isna()]
+    noted = items[items["set_aside"].isna() & items["doubt"].isna()]
     names = (noted["test_id"] + " ").fillna("") + (noted["form_id"] + " ").fillna("") + noted["item_id"]
     return [f"{counted(len(group), 'item')} ({listed(group)}): {note}." for note, group in names.groupby(noted["note"])]

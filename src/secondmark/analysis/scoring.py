@@ -1,15 +1,18 @@
 """Count each sheet's erasures and weigh them against the item model."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from secondmark.analysis.forms import Form, split_forms
+from secondmark.analysis.jobs import run_jobs
+from secondmark.schemas.layouts import NO_ANSWERS
 from secondmark.schemas.stages import Administration, Calibration, Scores
 from secondmark.stats.arrays import Booleans, Integers, ratio
 from secondmark.stats.indices import weigh_erasures
-from secondmark.stats.models import score_marks
+from secondmark.stats.models import Items, score_marks
 from secondmark.stats.screen.cells import ABILITIES, read_cells
 from secondmark.stats.screen.sheets import IGNORED
 from secondmark.stats.shards import ShardMap
@@ -18,39 +21,45 @@ from secondmark.stats.shards import ShardMap
 def score_sheets(
     administration: Administration, calibration: Calibration, method: str, map_shards: ShardMap = map
 ) -> Scores:
-    students, item_counts, forms = [], [], int(administration.items["form"].max()) + 1
+    forms, width = split_forms(administration), administration.final.shape[1]
+    jobs = [
+        (len(form.rows), partial(_score, form, form.item_model(calibration.item_parameters), method)) for form in forms
+    ]
+    scored = run_jobs(jobs, map_shards)
     cells = np.full(administration.final.shape, IGNORED, np.int8)
-    chances = np.full((forms, len(ABILITIES), administration.final.shape[1]), np.nan)
-    for form in split_forms(administration):
-        items, (responses, erased) = form.item_model(calibration.item_parameters), form.responses()
-        evidence = weigh_erasures(items, responses, erased, method, map_shards)
-        scores = score_marks(form.final, form.right)
-        sheet, item, kinds = _changes(form, scores)
+    chances = np.full((forms[-1].number + 1, len(ABILITIES), width), np.nan)
+    for form, own in zip(forms, scored, strict=True):
+        cells[form.rows, : len(form.items)], chances[form.number, :, : len(form.items)] = own.cells, own.chances
+    students, item_counts = (
+        pd.concat(getattr(own, name) for own in scored).sort_index() for name in ("students", "item_counts")
+    )
+    return Scores(students, cells, chances, item_counts)
 
-        order = form.sheet_order
-        marks, places = (
-            (form.final.take(order, axis=1), form.erased.take(order, axis=1)),
-            order.argsort()[form.modelled],
-        )
-        reading = vars(read_cells(items, responses, evidence.theta, places, marks, len(form.options))).copy()
-        cells[form.rows, : len(order)], chances[form.number, :, : len(order)] = (
-            reading.pop("cells"),
-            reading.pop("chances"),
-        )
-        students.append(pd.DataFrame(_count(sheet, kinds, len(form.rows)) | vars(evidence) | reading, index=form.rows))
 
-        unerased = form.erased < 0
-        answers, right = (unerased & (scores >= 0)).sum(axis=0), (unerased & (scores == 1)).sum(axis=0)
-        discrimination = np.full(len(form.items), np.nan)
-        discrimination[form.modelled] = items.discrimination()
-        counts = {
-            "form": form.number,
-            "answers": answers,
-            "share_right": ratio(right, answers),
-            "discrimination": discrimination,
-        }
-        item_counts.append(pd.DataFrame(counts | _count(item, kinds, len(form.items)), index=form.items.index))
-    return Scores(pd.concat(students).sort_index(), cells, chances, pd.concat(item_counts).sort_index())
+def _score(form: Form, items: Items, method: str, map_shards: ShardMap) -> Scores:
+    responses, erased = form.responses()
+    evidence = weigh_erasures(items, responses, erased, method, map_shards)
+    scores = score_marks(form.final, form.right)
+    sheet, item, kinds = _changes(form, scores)
+    reading = vars(read_cells(items, responses, evidence.theta, *form.whole_sheet(), form.modelled, len(form.options)))
+    cells, chances = reading.pop("cells"), reading.pop("chances")
+
+    unerased = form.erased < 0
+    answers, right = (unerased & (scores >= 0)).sum(axis=0), (unerased & (scores == 1)).sum(axis=0)
+    discrimination = np.full(len(form.items), np.nan)
+    discrimination[form.modelled] = items.discrimination()
+    counts = {"answers": answers, "share_right": ratio(right, answers), "discrimination": discrimination}
+
+    unanswered = np.nonzero(form.final < 0)
+    codes = {name: form.final[unanswered] == code for name, code in NO_ANSWERS.items()}
+    by_sheet = _count(sheet, kinds, len(form.rows)) | _count(unanswered[0], codes, len(form.rows))
+    by_item = _count(item, kinds, len(form.items)) | _count(unanswered[1], codes, len(form.items))
+    return Scores(
+        pd.DataFrame(by_sheet | vars(evidence) | reading, index=form.rows),
+        cells,
+        chances,
+        pd.DataFrame(counts | by_item | {"form": form.number}, index=form.items.index),
+    )
 
 
 def _changes(form: Form, scores: Integers) -> tuple[Integers, Integers, dict[str, Booleans]]:

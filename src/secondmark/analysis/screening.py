@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from secondmark.analysis.jobs import run_jobs
 from secondmark.analysis.obstacles import barred_form_warnings, barred_forms, level_obstacle, whole_test_obstacle
 from secondmark.analysis.units import Units
 from secondmark.schemas.stages import Scores
@@ -16,6 +18,7 @@ from secondmark.stats.screen.norm import PARAMETERS, Norm
 from secondmark.stats.screen.reasons import checking_classes, heavy_erasers
 from secondmark.stats.screen.screening import Screened, screen
 from secondmark.stats.screen.sheets import ERASED, Sheets, nest
+from secondmark.stats.shards import ShardMap
 
 SUMMED = (
     "screened_erasures",
@@ -47,65 +50,108 @@ class Screening:
     warnings: list[str]
 
 
+@dataclass(frozen=True)
+class _Test:
+    """One test in one mode. `rows` are those of `everyone` that may be screened."""
+
+    everyone: Integers
+    rows: Integers
+    obstacle: str | None
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    """What is kept of a test's screen."""
+
+    parts: Floats
+    """Sheets x SUMMED."""
+    by_unit: list[Floats]
+    """For each level, its units x _BY_UNIT."""
+    members: list[Integers]
+    norm: Norm
+    shifts: list[float]
+    suspects: list[int]
+
+
 def screen_tests(
     sheets: pd.DataFrame,
     scores: Scores,
-    fits: pd.DataFrame,
+    forms: pd.DataFrame,
     tests: Units,
     levels: dict[str, Units],
     supplied: Mapping[int, Floats],
+    map_shards: ShardMap,
 ) -> Screening:
-    """`levels` runs from students to districts, and none of its units spans two tests. `supplied` norms are by test."""
-    barred, form = barred_forms(fits, scores.item_counts), sheets["form"].to_numpy()
+    """`levels` runs from students to districts, and none of its units spans two `tests`, which are by mode too.
+
+    `supplied` norms are by test. `forms` is as in Calibration.
+    """
+    barred, form = barred_forms(forms, scores.item_counts), sheets["form"].to_numpy()
     usable = np.count_nonzero(scores.cells & ERASED, axis=1) * ~np.isin(form, barred.index)
     # The order of the rows in the extract must not reach the random draws.
-    order = np.lexsort([sheets["student_id"].rank(method="first"), *(units.member for units in [*levels.values()][1:])])
+    groups = [units.member for units in levels.values()][1:]
+    order = np.lexsort([sheets["student_id"].rank(method="first"), *groups, tests.member])
+    plans, jobs = [], []
+    rows: Integers
+    for test, everyone in enumerate(np.split(order, np.bincount(tests.member).cumsum()[:-1])):
+        rows = everyone[~np.isin(form[everyone], barred.index)]
+        erasures, own_barred = scores.students["erasures"].to_numpy()[everyone].sum(), barred.index.isin(form[everyone])
+        plans.append(
+            _Test(everyone, rows, whole_test_obstacle(barred[own_barred], erasures, usable[rows], test in supplied))
+        )
+        if not plans[-1].obstacle:
+            own, odds = _sheets_of(rows, form, scores, groups), scores.students["guessing_odds"].to_numpy()[rows]
+            jobs.append((len(rows), partial(_screen, own, odds, supplied.get(test), groups[0][rows] >= 0)))
+    outcomes = iter(run_jobs(jobs, map_shards))
+
     parts = np.zeros((len(sheets), len(SUMMED)))
     values = {name: np.full((len(units), len(_BY_UNIT)), np.nan) for name, units in levels.items()}
-    notes = {name: pd.Series(index=pd.RangeIndex(len(units)), dtype="str") for name, units in levels.items()}
+    notes = {name: np.full(len(units), None, object) for name, units in levels.items()}
     norms, parameters = [], []
-    for test, test_id in enumerate(tests.ids["test_id"]):
-        everyone, given = order[tests.member[order] == test], test in supplied
-        rows = everyone[~np.isin(form[everyone], barred.index)]
-        erasures = scores.students["erasures"].to_numpy()[everyone].sum()
-        obstacle = whole_test_obstacle(barred[barred.index.isin(form[everyone])], erasures, usable[rows], given)
-        if not obstacle:
-            own = _sheets_of(rows, form, scores, levels)
-            odds = scores.students["guessing_odds"].to_numpy()[rows]
-            screened = screen(own, odds, Norm.from_parameters(supplied[test]) if given else None)
-            parts[rows], by_unit = _lay_out(own, screened, levels["classes"].member[rows] >= 0)
-            parameters += [(test_id, *pair) for pair in zip(PARAMETERS, screened.norm.parameters, strict=True)]
+    for test, (ids, plan) in enumerate(zip(tests.ids.to_dict("records"), plans, strict=True)):
+        rows, given = plan.rows, test in supplied
+        if not plan.obstacle:
+            outcome = next(outcomes)
+            parts[rows] = outcome.parts
+            parameters += [(*ids.values(), *pair) for pair in zip(PARAMETERS, outcome.norm.parameters, strict=True)]
         for level, (name, units) in enumerate(levels.items()):
-            present, with_erasures = (_present(units.member[chosen]) for chosen in (everyone, rows[usable[rows] > 0]))
-            note = obstacle or level_obstacle(
-                name, len(present), len(with_erasures), screened.norm.lean_sds[level], given
+            present, with_erasures = (_present(units.member[own]) for own in (plan.everyone, rows[usable[rows] > 0]))
+            note = plan.obstacle or level_obstacle(
+                name, len(present), len(with_erasures), outcome.norm.lean_sds[level], given
             )
-            norm: dict[str, Any] = {"test_id": test_id, "level": name, "units": len(with_erasures), "note": note}
+            norm: dict[str, Any] = ids | {"level": name, "units": len(with_erasures), "note": note}
             if note:
-                notes[name].iloc[present] = note
+                notes[name][present] = note
             else:
                 named = units.member[rows] >= 0
-                values[name][units.member[rows][named]] = by_unit[level][own.members[level][named]]
-                norm |= {"log_odds_sd": screened.norm.lean_sds[level], "shift": screened.shifts[level]}
-                norm["suspects"] = screened.suspects[level].sum() if level < len(screened.suspects) else 0
+                values[name][units.member[rows][named]] = outcome.by_unit[level][outcome.members[level][named]]
+                norm |= {"log_odds_sd": outcome.norm.lean_sds[level], "shift": outcome.shifts[level]}
+                norm["suspects"] = outcome.suspects[level] if level < len(outcome.suspects) else 0
             norms.append({"suspects": 0, "shift": np.nan, "supplied": given} | norm)
-    notes["students"] = sheets["form"].map(barred).astype("str").fillna(notes["students"])
+    texts = {name: pd.Series(own, dtype="str") for name, own in notes.items()}
+    texts["students"] = sheets["form"].map(barred).astype("str").fillna(texts["students"])
     return Screening(
         pd.DataFrame(parts, columns=list(SUMMED)),
-        {name: pd.DataFrame(values[name], columns=list(_BY_UNIT)).assign(note=notes[name]) for name in levels},
+        {name: pd.DataFrame(values[name], columns=list(_BY_UNIT)).assign(note=texts[name]) for name in levels},
         pd.DataFrame(norms),
-        pd.DataFrame(parameters, columns=["test_id", "parameter", "value"]),
-        barred_form_warnings(fits, barred),
+        pd.DataFrame(parameters, columns=[*tests.ids, "parameter", "value"]),
+        barred_form_warnings(forms, barred),
     )
 
 
-def _sheets_of(rows: Integers, form: Integers, scores: Scores, levels: dict[str, Units]) -> Sheets:
+def _screen(sheets: Sheets, odds: Floats, supplied: Floats | None, in_class: Booleans, _: ShardMap) -> _Outcome:
+    screened = screen(sheets, odds, None if supplied is None else Norm.from_parameters(supplied))
+    suspects = [int(own.sum()) for own in screened.suspects]
+    return _Outcome(*_lay_out(sheets, screened, in_class), sheets.members, screened.norm, screened.shifts, suspects)
+
+
+def _sheets_of(rows: Integers, form: Integers, scores: Scores, groups: list[Integers]) -> Sheets:
     forms, own_form = np.unique(form[rows], return_inverse=True)
     chances = scores.chances[forms].reshape(-1, scores.cells.shape[1])
     items = np.flatnonzero(~np.isnan(chances).all(axis=0))
     profile = own_form * scores.chances.shape[1] + scores.students["ability_node"].to_numpy()[rows]
-    groups = [units.member[rows] for units in levels.values()][1:]
-    return Sheets(scores.cells[rows].take(items, axis=1), profile, chances.take(items, axis=1), nest(groups))
+    parents = nest([member[rows] for member in groups])
+    return Sheets(scores.cells[rows].take(items, axis=1), profile, chances.take(items, axis=1), parents)
 
 
 def _lay_out(sheets: Sheets, screened: Screened, in_class: Booleans) -> tuple[Floats, list[Floats]]:

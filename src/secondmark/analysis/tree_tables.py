@@ -61,7 +61,6 @@ def apply_fits(
     fits: dict[str, TreeFit],
     outcomes: Integers,
     counts: Floats,
-    rows: Integers,
     alpha: float,
     map_shards: ShardMap,
 ) -> Parts:
@@ -83,7 +82,7 @@ def apply_fits(
     for name, (tree, trait) in tested.items():
         corrections = weigh_corrections(tree, trait, outcomes, alpha, map_shards)
         students |= {f"{name}_p": corrections.p, f"{name}_critical": corrections.critical}
-    yield "students", pd.DataFrame(students, rows)[(outcomes >= 0).any(axis=1)]
+    yield "students", pd.DataFrame(students, form.rows)[(outcomes >= 0).any(axis=1)]
     yield "items", pd.DataFrame(items, form.items.index[form.modelled])
 
 

@@ -1,12 +1,14 @@
 """Fit the answer-change tree to each form."""
 
 from collections import defaultdict
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.forms import Form, id_order, split_forms
+from secondmark.analysis.forms import Form, split_forms
+from secondmark.analysis.jobs import run_jobs
 from secondmark.analysis.tree_tables import apply_fits, describe_fit, summarise_benefits
 from secondmark.schemas.layouts import FORM_IDS
 from secondmark.schemas.settings import TreeSettings
@@ -23,19 +25,12 @@ _BY_FORM = ("fits", "parameters", "correlations", "curves", "changes")
 
 def fit_trees(administration: Administration, settings: TreeSettings, map_shards: ShardMap = map) -> Trees:
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
+    jobs = [(len(form.rows), partial(_fit_form, form, settings)) for form in split_forms(administration)]
     warnings = []
-    for form in split_forms(administration):
-        by_id = id_order(administration, form)
-        outcomes, rows = _outcomes(form)[by_id], form.rows[by_id]
-        summary: dict[str, Any] = dict(describe_changes(outcomes))
-        note = obstacle(outcomes) if settings.fit else "the settings leave it out"
-        if not note:
-            own, note = _attempt(form, outcomes, rows, settings, map_shards)
-            for name, part in own:
-                parts[name].append(part if name in ("students", "items") else part.assign(**form.ids))
-            summary |= summarise_benefits(dict(own).get("students", pd.DataFrame()))
-            warnings += [f"The answer-change tree of {form.title} is incomplete: {note}."] if note else []
-        parts["changes"].append(pd.DataFrame([summary | form.ids | {"note": note}]))
+    for own, own_warnings in run_jobs(jobs, map_shards):
+        warnings += own_warnings
+        for name, part in own:
+            parts[name].append(part)
 
     def table(name: str) -> pd.DataFrame:
         whole = pd.concat(parts[name] or [pd.DataFrame()])
@@ -48,6 +43,21 @@ def fit_trees(administration: Administration, settings: TreeSettings, map_shards
     return Trees(students, items, warnings=warnings, **{name: table(name) for name in _BY_FORM})
 
 
+def _fit_form(
+    form: Form, settings: TreeSettings, map_shards: ShardMap
+) -> tuple[list[tuple[str, pd.DataFrame]], list[str]]:
+    """The parts of the tables, and warnings."""
+    outcomes, parts, warnings = _outcomes(form), [], []
+    summary: dict[str, Any] = dict(describe_changes(outcomes))
+    note = obstacle(outcomes) if settings.fit else "the settings leave it out"
+    if not note:
+        own, note = _attempt(form, outcomes, settings, map_shards)
+        parts = [(name, part.assign(**form.ids) if name in _BY_FORM else part) for name, part in own]
+        summary |= summarise_benefits(dict(own).get("students", pd.DataFrame()))
+        warnings = [f"The answer-change tree of {form.title} is incomplete: {note}."] if note else []
+    return [*parts, ("changes", pd.DataFrame([summary | form.ids | {"note": note}]))], warnings
+
+
 def _outcomes(form: Form) -> Integers:
     final, erased = (marks.take(form.modelled, axis=1) for marks in (form.final, form.erased))
     right = form.right[form.modelled]
@@ -55,7 +65,7 @@ def _outcomes(form: Form) -> Integers:
 
 
 def _attempt(
-    form: Form, outcomes: Integers, rows: Integers, settings: TreeSettings, map_shards: ShardMap
+    form: Form, outcomes: Integers, settings: TreeSettings, map_shards: ShardMap
 ) -> tuple[list[tuple[str, pd.DataFrame]], str | None]:
     """The parts of the tables, and what went wrong. A numerical failure does not stop the run."""
     try:
@@ -63,7 +73,7 @@ def _attempt(
         counts = branch_counts(outcomes)
         parts = [part for fit in fits for part in describe_fit(form, fit, counts)]
         parts += apply_fits(
-            form, {fit.form: fit for fit in fits if fit.converged}, outcomes, counts, rows, settings.alpha, map_shards
+            form, {fit.form: fit for fit in fits if fit.converged}, outcomes, counts, settings.alpha, map_shards
         )
     except (ArithmeticError, ValueError) as error:
         return [], f"the fit failed with {type(error).__name__}"

@@ -32,13 +32,14 @@ def evidence_by_test(level: str, units: Units, screening: Screening, students: p
 
 
 def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, count: int) -> pd.DataFrame:
-    """Add each unit's screened tests together. Variation beyond chance is taken to be alike in all of them."""
+    """Add up each unit's screened tests or modes. Variation beyond chance is taken to be alike in all of them."""
     tested = by_test[by_test["p_value"].notna()]
     beyond_chance = np.sqrt((tested["norm_variance"] - tested["chance_variance"]).clip(lower=0))
     sums = _sums(tested[list(SUMMED)].assign(beyond_chance=beyond_chance), parent[tested.index], count)
     return sums.join(_sums(by_test[list(_SLIPS)], parent, count)).assign(
         norm_variance=sums["chance_variance"] + sums["beyond_chance"] ** 2,
         p_value=combine(by_test["p_value"].to_numpy(), parent, count),
+        log_ratio=tested["log_ratio"].groupby(parent[tested.index]).sum(),
         note=by_test["note"].groupby(parent).first(),
     )
 

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from secondmark.errors import InputError, listed, quoted
-from secondmark.extracts.text import as_numbers, read_table, unguarded
-from secondmark.schemas.layouts import plain_name
+from secondmark.extracts.formats.files import read_table
+from secondmark.extracts.table import as_numbers, unguarded
+from secondmark.schemas.layouts import NORM_IDS, plain_name
 from secondmark.schemas.manifest import InputFile
 from secondmark.schemas.stages import Norms
 from secondmark.stats.screen.norm import PARAMETERS
@@ -18,8 +19,8 @@ def read_norms(inputs: Sequence[InputFile]) -> Norms:
     if file is None:
         return {}
     table = read_table(file, "parameter")
-    table.require_whole(["parameter", "value"], ["test_id"])
-    rows = table.texts(["test_id", "parameter", "value"])
+    table.require_whole(["parameter", "value"], NORM_IDS)
+    rows = table.texts([*NORM_IDS, "parameter", "value"])
     rows = rows.assign(parameter=rows["parameter"].fillna("").map(plain_name), number=as_numbers(rows["value"]))
     problems = []
     for row in rows.fillna({"value": ""}).itertuples():
@@ -29,8 +30,8 @@ def read_norms(inputs: Sequence[InputFile]) -> Norms:
             problems.append(f"{place}: a norm has no parameter {quoted(row.parameter)}. {_REMEDY}")
         elif not low <= row.number <= high and (row.value or not row.parameter.endswith("_lean_sd")):
             problems.append(f"{place}: found {quoted(row.value)}, not a number from {low:g} to {high:g}. {_REMEDY}")
-    tests = dict(list(rows.groupby(unguarded(rows["test_id"].fillna("")).map(plain_name))))
-    for test, own in tests.items():
+    tests = dict(list(rows.groupby([unguarded(rows[name].fillna("")).map(plain_name) for name in NORM_IDS])))
+    for (test, _), own in tests.items():
         times = own["parameter"].value_counts().reindex(list(PARAMETERS))
         if len(faulty := times.index[times != 1]):
             problems.append(

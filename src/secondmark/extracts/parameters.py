@@ -5,8 +5,9 @@ import re
 import pandas as pd
 
 from secondmark.errors import InputError, listed
-from secondmark.extracts.key import form_name, scopes
-from secondmark.extracts.text import TextTable, as_numbers, read_table, unguarded
+from secondmark.extracts.formats.files import read_table
+from secondmark.extracts.forms import form_name, scopes
+from secondmark.extracts.table import Table, as_numbers, unguarded
 from secondmark.schemas.layouts import FORM_IDS, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS, plain_mark, plain_name
 from secondmark.schemas.manifest import InputFile
 
@@ -41,7 +42,7 @@ def match_parameters(parameters: pd.DataFrame, items: pd.DataFrame) -> pd.DataFr
     """The rows that apply to each form's items, with `form` and `position`. Rows for other items are dropped."""
     ids = zip(parameters["test_id"], parameters["form_id"], strict=True)
     row_scopes, matched, problems = [form_name(*pair) for pair in ids], [], []
-    for _, form in items.groupby("form"):
+    for _, form in items[items["counted"]].groupby("form"):
         applicable = scopes(*form_name(*form[list(FORM_IDS)].iloc[0]))
         rank = pd.Series([applicable.index(scope) if scope in applicable else -1 for scope in row_scopes])
         rows = parameters[(rank >= 0) & (rank == rank.groupby(parameters["name"]).transform("max"))]
@@ -57,7 +58,7 @@ def match_parameters(parameters: pd.DataFrame, items: pd.DataFrame) -> pd.DataFr
     return pd.concat(matched, ignore_index=True) if matched else pd.DataFrame()
 
 
-def _nominal_rows(table: TextTable, options: list[str]) -> pd.DataFrame:
+def _nominal_rows(table: Table, options: list[str]) -> pd.DataFrame:
     if not options:
         table.require_whole(["option", *NOMINAL_PARAMETERS], _IDS)
         rows = table.texts([*_IDS, "option", *NOMINAL_PARAMETERS])

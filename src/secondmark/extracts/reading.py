@@ -7,20 +7,24 @@ import numpy as np
 import pandas as pd
 
 from secondmark.errors import InputError, listed
-from secondmark.extracts.key import Forms, read_key
+from secondmark.extracts.cells import Labels
+from secondmark.extracts.events import read_events
+from secondmark.extracts.extract import Extract, open_extracts
+from secondmark.extracts.forms import Forms
+from secondmark.extracts.key import read_key
 from secondmark.extracts.long import read_long
 from secondmark.extracts.parameters import match_parameters, read_parameters
-from secondmark.extracts.sheets import Labels, Sheets, malformed_sheets, stack
-from secondmark.extracts.text import TextTable, read_table
+from secondmark.extracts.sheets import Sheets, malformed_sheets, stack
 from secondmark.extracts.wide import read_wide
+from secondmark.schemas.layouts import is_set
 from secondmark.schemas.manifest import InputFile
+from secondmark.schemas.settings import Settings
 from secondmark.schemas.stages import Marks
 
 
-def read_marks(inputs: Sequence[InputFile]) -> Marks:
+def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
     """Problems go into the result wherever a table can still be made, so that validation can add its own."""
     problems: list[str] = []
-    warnings: list[str] = []
 
     @contextmanager
     def gathering() -> Iterator[None]:
@@ -34,50 +38,54 @@ def read_marks(inputs: Sequence[InputFile]) -> Marks:
 
     key = None
     with gathering():
-        key = read_key(files("key")[0])
-    forms, labels = None if key is None else Forms(key), Labels()
+        key = read_key(files("key")[0], settings.key)
+    forms, labels = None if key is None else Forms(key), Labels(settings.marks.no_answers)
 
     parts: list[Sheets] = []
-    long_tables: list[TextTable] = []
-
-    def add(part: Sheets, part_warnings: list[str]) -> None:
-        parts.append(part)
-        warnings.extend(part_warnings)
-
+    waiting: dict[str, list[Extract]] = {"items": [], "events": []}
     for file in files("extract"):
         with gathering():
-            table = read_table(file, "student_id")
-            parts.append(malformed_sheets(table))
-            if "item_id" in table.columns:
-                long_tables.append(table)
-            elif forms:
-                add(*read_wide(table, forms, labels))
-    with gathering():
-        if forms and long_tables:
-            add(*read_long(long_tables, forms, labels))
+            for extract in open_extracts(file, settings.layout):
+                if len(extract.table.malformed_lines):
+                    parts.append(malformed_sheets(extract.table.name, extract.table.malformed_lines))
+                if extract.rows in waiting:
+                    waiting[extract.rows].append(extract)
+                elif forms:
+                    parts.append(read_wide(extract, forms, labels))
+    for rows, read in (("items", read_long), ("events", read_events)):
+        with gathering():
+            if forms and waiting[rows]:
+                parts.append(read(waiting.pop(rows), forms, labels))
 
     parameters = pd.DataFrame()
     for file in files("item_parameters"):
         with gathering():
             supplied = read_parameters(file)
-            parameters = match_parameters(supplied, forms.items()) if forms else parameters
-    if key is None or forms is None or not parts:
+            parameters = match_parameters(supplied, forms.table()) if forms else parameters
+    if key is None or forms is None:
         raise InputError(*problems)
 
-    whole, items = stack(parts), forms.items()
-    warnings += _shared_key_warnings(key, items)
-    records = whole.records.astype({"source_file": "category", "sheet": np.int32, "position": np.int16})
+    whole, items = stack(parts or [malformed_sheets("", np.zeros(0, int))]), forms.table()
     return Marks(
-        whole.sheets,
-        whole.final,
-        whole.erased,
-        list(labels.numbers),
-        records,
-        key,
-        items,
-        parameters,
-        problems,
-        warnings,
+        sheets=_with_plain_details(whole.sheets),
+        final=whole.final,
+        erased=whole.erased,
+        labels=list(labels.numbers),
+        records=whole.records,
+        headers=whole.headers,
+        key=key,
+        items=items,
+        parameters=parameters,
+        problems=problems + forms.problems,
+        warnings=whole.warnings + _shared_key_warnings(key, items),
+    )
+
+
+def _with_plain_details(sheets: pd.DataFrame) -> pd.DataFrame:
+    flags = sheets["transcribed"].dropna().unique()
+    transcribed = sheets["transcribed"].isin([flag for flag in flags if is_set(flag)]).astype("boolean")
+    return sheets.assign(
+        mode=sheets["mode"].str.lower(), transcribed=transcribed.mask(np.full(len(sheets), not len(flags)))
     )
 
 

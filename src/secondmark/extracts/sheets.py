@@ -1,17 +1,16 @@
-"""Answer sheets as a layout's reader delivers them."""
+"""Answer sheets as each kind of extract delivers them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from secondmark.errors import InputError
-from secondmark.extracts.text import Column, TextTable
-from secondmark.schemas.layouts import BLANK, MOST_CELLS, NOT_GIVEN, PLACE, SHEET_IDS, plain_mark
+from secondmark.extracts.extract import Extract
+from secondmark.schemas.layouts import MOST_CELLS, NOT_GIVEN, OMITTED, PLACE, SHEET_FIELDS
 from secondmark.schemas.stages import Codes
-
-# Real extracts use a handful of marks. Any beyond this many are lumped together, and refused like the rest.
-_MOST_LABELS = 120
 
 
 @dataclass(frozen=True)
@@ -22,53 +21,62 @@ class Sheets:
     final: Codes
     erased: Codes
     records: pd.DataFrame
-
-
-class Labels:
-    """Numbers the distinct marks of all extracts."""
-
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-
-    def encode(self, column: Column) -> Codes:
-        return column.recode(self._number, np.int8)
-
-    def _number(self, text: str) -> int:
-        if not (label := plain_mark(text)):
-            return BLANK
-        if label not in self.numbers and len(self.numbers) >= _MOST_LABELS:
-            label = "(other text)"
-        return self.numbers.setdefault(label, len(self.numbers))
+    headers: pd.DataFrame
+    warnings: list[str]
 
 
 def not_given(sheets: int, items: int) -> Codes:
     """A matrix of marks to fill in."""
     if sheets * items > MOST_CELLS:
         raise InputError(f"The extracts hold more than {MOST_CELLS:,} answers (sheets x items). Run each test apart.")
-    return np.full((sheets, max(items, 1)), NOT_GIVEN, np.int8)
+    return np.full((sheets, items), NOT_GIVEN, np.int8)
 
 
 def whole_sheet_records(sheets: pd.DataFrame) -> pd.DataFrame:
-    return sheets[list(PLACE)].assign(sheet=np.arange(len(sheets)), position=-1)
+    places = sheets[list(PLACE)].astype({"source_file": "str"}).astype({"source_file": "category"})
+    return places.assign(sheet=np.arange(len(sheets)), position=-1, mark=OMITTED)
 
 
-def malformed_sheets(table: TextTable) -> Sheets:
-    """A placeholder for each row that could not be split into the header's columns, so that it is accounted for."""
-    sheets = pd.DataFrame(index=pd.RangeIndex(len(table.malformed_lines)), columns=list(SHEET_IDS), dtype="str")
-    sheets = sheets.assign(
-        source_file=table.name, source_line=table.malformed_lines, form=-1, malformed=1, stray_marks=0
-    )
-    return Sheets(sheets, not_given(len(sheets), 0), not_given(len(sheets), 0), whole_sheet_records(sheets))
+def header_row(extract: Extract, headers: Mapping[str, str | None]) -> pd.DataFrame:
+    """Where the extract has its marks, from the `headers` of its fields."""
+    answer = headers.get("answer")
+    erased = headers.get("erased") or headers.get("initial") or answer
+    row = {"source_file": extract.table.name, "final": headers.get("final") or answer, "erased": erased}
+    return pd.DataFrame([row], dtype="str")
+
+
+def malformed_sheets(file: str, lines: Codes) -> Sheets:
+    """A placeholder for each row that could not be split into the columns, so that it is accounted for."""
+    sheets = pd.DataFrame(index=pd.RangeIndex(len(lines)), columns=list(SHEET_FIELDS), dtype="str")
+    sheets = sheets.assign(source_file=file, source_line=lines, key_row=0, form=-1)
+    sheets, marks = sheets.assign(malformed=1, stray_marks=0, overlong=0), not_given(len(sheets), 0)
+    return Sheets(sheets, marks, marks, whole_sheet_records(sheets), pd.DataFrame(), [])
 
 
 def stack(parts: list[Sheets]) -> Sheets:
     starts = np.cumsum([0, *(len(part.sheets) for part in parts)])
-    width = max(part.final.shape[1] for part in parts)
+    width = max(1, *(part.final.shape[1] for part in parts))
     final, erased = not_given(starts[-1], width), not_given(starts[-1], width)
-    records = []
     for start, part in zip(starts, parts, strict=False):
         block = np.s_[start : start + len(part.sheets), : part.final.shape[1]]
         final[block], erased[block] = part.final, part.erased
-        records.append(part.records.assign(sheet=part.records["sheet"] + start))
-    sheets = pd.concat([part.sheets for part in parts], ignore_index=True)
-    return Sheets(sheets, final, erased, pd.concat(records, ignore_index=True))
+
+    def joined(name: str, kind: type) -> Codes:
+        return np.concatenate([part.records[name] for part in parts], dtype=kind, casting="unsafe")
+
+    files = [part.records["source_file"] for part in parts]
+    records = {
+        "source_file": union_categoricals(files, sort_categories=True),
+        "source_line": joined("source_line", np.int64),
+        "sheet": joined("sheet", np.int32) + starts[:-1].astype(np.int32).repeat([len(part.records) for part in parts]),
+        "position": joined("position", np.int16),
+        "mark": joined("mark", np.int8),
+    }
+    return Sheets(
+        pd.concat([part.sheets for part in parts], ignore_index=True),
+        final,
+        erased,
+        pd.DataFrame(records, copy=False),
+        pd.concat([part.headers for part in parts], ignore_index=True),
+        [warning for part in parts for warning in part.warnings],
+    )

@@ -1,72 +1,128 @@
-"""The wide layout: a row a sheet, with a column for each item's final mark and one for its erased mark."""
+"""Extracts with a row for each sheet."""
 
 import numpy as np
 
 from secondmark.errors import InputError, listed
-from secondmark.extracts.key import Forms
-from secondmark.extracts.sheets import Labels, Sheets, not_given, whole_sheet_records
-from secondmark.extracts.text import TextTable
-from secondmark.schemas.layouts import BLANK, ERASED_SUFFIX, SHEET_IDS
+from secondmark.extracts.cells import Cells, Labels
+from secondmark.extracts.extract import Extract
+from secondmark.extracts.forms import Forms, Item
+from secondmark.extracts.item_columns import ByHeader, InString, ItemColumns, item_columns
+from secondmark.extracts.sheets import Sheets, header_row, not_given, whole_sheet_records
+from secondmark.schemas.input_settings import Layout, Source
+from secondmark.schemas.layouts import ERASED_SUFFIX, MARK_FIELDS, is_pattern
+from secondmark.schemas.stages import Codes
+
+_FEWEST_TRIMMED = 3
 
 
-def read_wide(table: TextTable, forms: Forms, labels: Labels) -> tuple[Sheets, list[str]]:
-    """The sheets, and warnings about the columns."""
-    sheets = table.texts(SHEET_IDS)
+def read_wide(extract: Extract, forms: Forms, labels: Labels) -> Sheets:
+    sheets, cells, sources = extract.sheets(), Cells(extract, labels), _sources(extract.layout)
     form = forms.of(sheets)
-    used = [number for number in np.unique(form) if number >= 0]
-    needed = list(dict.fromkeys(name for number in used for name in forms.names[number]))
-    keyed = set(forms.key["name"]) & table.columns.keys()
-    warnings = _check_columns(table, needed, keyed)
+    used = {number: forms.items[number] for number in np.unique(form[form >= 0])}
+    last = max((item.position for items in used.values() for item in items), default=0)
+    fields = {name: item_columns(extract.table, name, source, last) for name, source in sources.items()}
+    keyed = forms.keyed_items()
+    warnings = _check_columns(extract, fields, [item for items in used.values() for item in items], keyed)
 
-    width = max((len(forms.names[number]) for number in used), default=0)
-    final, erased = not_given(len(sheets), width), not_given(len(sheets), width)
-    stray_marks, blank = np.zeros(len(sheets), np.int64), np.full(len(sheets), BLANK, np.int8)
-    marks = {
-        name: labels.encode(column)
-        for name, column in table.columns.items()
-        if name.removesuffix(ERASED_SUFFIX) in keyed
-    }
-    for number in used:
-        rows, names = np.flatnonzero(form == number), forms.names[number]
-        final[rows, : len(names)] = np.array([marks[name][rows] for name in names]).T
-        erased[rows, : len(names)] = np.array([marks.get(name + ERASED_SUFFIX, blank)[rows] for name in names]).T
-        for name in keyed.difference(names):
-            stray_marks[rows] += marks[name][rows] != BLANK
-    sheets = sheets.assign(form=form, malformed=0, stray_marks=stray_marks)
-    return Sheets(sheets, final, erased, whole_sheet_records(sheets)), warnings
+    read: dict[tuple[object, ...], tuple[Codes, Codes]] = {}
+
+    def marks(item: Item) -> tuple[Codes, Codes] | None:
+        place = (item.counted, *(field.slot(item) for field in fields.values()))
+        if place not in read:
+            columns = {name: field.get(item) for name, field in fields.items() if field.has(item)}
+            if "final" not in columns or ("final_darkness" in fields and len(columns) < len(fields)):
+                return None
+            read[place] = cells.read(columns, item.counted)
+        return read[place]
+
+    width, answers = max(map(len, used.values()), default=0), fields["final"]
+    final, erased = not_given(width, len(sheets)), not_given(width, len(sheets))
+    strays = np.zeros(len(sheets), np.int64)
+    for number, items in used.items():
+        rows = np.flatnonzero(form == number) if len(used) > 1 or form.min() < 0 else np.s_[:]
+        for column, item in enumerate(items):
+            if pair := marks(item):
+                final[column, rows], erased[column, rows] = pair[0][rows], pair[1][rows]
+        for item in _foreign_items(answers, items, keyed):
+            if pair := marks(item):
+                strays[rows] += pair[0][rows] >= 0
+    if isinstance(fields.get("erased"), InString) and not sources["erased"].start:
+        _refuse_trimmed_strings(extract, erased)
+    in_string = isinstance(answers, InString)
+    sheets = sheets.assign(form=form, malformed=0, stray_marks=strays * (not in_string), overlong=strays * in_string)
+    patterns = {name: source.header for name, source in sources.items() if is_pattern(source.header or "")}
+    final, erased = (part.T for part in (final, erased))
+    return Sheets(sheets, final, erased, whole_sheet_records(sheets), header_row(extract, patterns), warnings)
 
 
-def _check_columns(table: TextTable, needed: list[str], keyed: set[str]) -> list[str]:
-    def headers(names: list[str]) -> str:
-        return listed(table.columns[name].header for name in names)
+def _sources(layout: Layout) -> dict[str, Source]:
+    declared = {name: source for name, source in layout.columns.items() if name in MARK_FIELDS}
+    defaults = {"final": Source(header="{item}")}
+    if "initial" not in declared and not layout.is_fixed_width:
+        defaults["erased"] = Source(header="{item}" + ERASED_SUFFIX)
+    return defaults | {str(name): source for name, source in declared.items()}
 
-    known = {*SHEET_IDS, *keyed, *(name + ERASED_SUFFIX for name in keyed)}
-    unused = [name for name in table.columns if name not in known]
-    unkeyed = [name for name in unused if name.endswith(ERASED_SUFFIX)]
-    missing = [name for name in needed if name not in table.columns]
-    problems = table.header_problems([], known)
-    if missing or unkeyed:
-        problems.append(
-            f"{table.header_place}: the key and the extract name items differently. "
-            f"Only in the key: {listed(missing)}. Only in the extract: {headers(unused)}. "
-            "Give each item the same name in both files."
+
+def _foreign_items(answers: ItemColumns, items: list[Item], keyed: list[Item]) -> list[Item]:
+    """The places where a sheet of this form should have no answers."""
+    if isinstance(answers, InString):
+        after = max(item.position for item in items) + 1
+        return [Item("", position, False) for position in range(after, answers.length + 1)]
+    own = {answers.slot(item) for item in items}
+    slots = {answers.slot(item): item for item in keyed if item.position or isinstance(answers, ByHeader)}
+    return [item for slot, item in slots.items() if slot not in own]
+
+
+def _check_columns(extract: Extract, fields: dict[str, ItemColumns], items: list[Item], keyed: list[Item]) -> list[str]:
+    """Refuses an extract that does not fit the key, and warns of columns that it does not use."""
+    table, needed = extract.table, list(dict.fromkeys(item for item in items if item.counted))
+    named = {name: field for name, field in fields.items() if isinstance(field, ByHeader)}
+    known = {field.slot(item) for field in named.values() for item in keyed}
+    unused = extract.unused([number for field in fields.values() for number in field.numbers(keyed)])
+    missing = {name: [item for item in needed if not field.has(item)] for name, field in fields.items()}
+
+    def names(field: str) -> str:
+        return listed(
+            dict.fromkeys(named[field].slot(item) if field in named else item.name for item in missing[field])
         )
-    lacking = [
-        name + ERASED_SUFFIX for name in needed if name + ERASED_SUFFIX not in table.columns and name not in missing
-    ]
-    if 0 < len(lacking) < len(needed) - len(missing):
+
+    problems, headers = table.header_problems([], known), listed(column.header for column in unused.values())
+    unkeyed = [name for name in unused if name.endswith(ERASED_SUFFIX) and name.removesuffix(ERASED_SUFFIX) in unused]
+    if "final" in named and (missing["final"] or unkeyed):
         problems.append(
-            f"{table.header_place}: other items have a column of erased marks, but there is no {listed(lacking)}. "
-            "Add it, empty if nothing was erased."
+            f"{table.header_place}: the key and the extract name items differently. Only in the key: {names('final')}. "
+            f"Only in the extract: {headers}. Give each item the same name in both files, or declare the layout."
         )
-    misnamed = [name for name in unused if "eras" in name and name not in unkeyed]
-    if lacking and len(misnamed) >= len(lacking) > 1:
-        problems.append(
-            f"{table.header_place}: {headers(misnamed)} look like erased marks, but are not named after an item. "
-            f"Rename them as in {listed(lacking[:1])}."
-        )
+    for name in fields:
+        if name in extract.layout.columns and missing[name] and not (name in named and missing["final"]):
+            problems.append(
+                f"{table.header_place}: {name} under [layout.columns] finds nothing for {names(name)} of the key. "
+                "Correct the layout or the key."
+            )
+    if "erased" in fields and "erased" not in extract.layout.columns and not missing["final"]:
+        misnamed = [column.header for name, column in unused.items() if "eras" in name and name not in unkeyed]
+        if 0 < len(missing["erased"]) < len(needed):
+            problems.append(
+                f"{table.header_place}: other items have a column of erased marks, but there is no {names('erased')}. "
+                "Add it, empty if nothing was erased."
+            )
+        if missing["erased"] and len(misnamed) >= len(missing["erased"]) > 1:
+            problems.append(
+                f"{table.header_place}: {listed(misnamed)} look like erased marks, but are not named as in "
+                f"{listed([named['erased'].slot(missing['erased'][0])])}. Give their pattern under [layout.columns]."
+            )
     if problems:
         raise InputError(*problems)
     if not unused or not needed:
         return []
-    return [f"{table.header_place}: columns that are neither ids nor items of the key were ignored: {headers(unused)}."]
+    return [f"{table.header_place}: columns that are neither ids nor items of the key were ignored: {headers}."]
+
+
+def _refuse_trimmed_strings(extract: Extract, erased: Codes) -> None:
+    """`erased` is items x sheets."""
+    with_erasures = np.flatnonzero((erased >= 0).any(axis=0))
+    if len(with_erasures) >= _FEWEST_TRIMMED and len(erased) > 1 and (erased[0, with_erasures] >= 0).all():
+        raise InputError(
+            f"{extract.table.name} line {extract.table.lines[with_erasures[0]]}: every string of erasures begins with "
+            "a mark, so its leading blanks seem to have been cut off. Export the file again without trimming."
+        )

@@ -25,12 +25,12 @@ def analyse(
 ) -> Path:
     """Analyse one administration's erasures, and return the sealed run folder."""
     store, inputs = Store(Path(out).absolute()), identify_inputs(extracts, key, item_parameters, norms)
-    marks = ingest(store, inputs)
+    marks = ingest(store, inputs, settings)
     sheets = validate(store, marks, settings)
     with Cluster(scratch_folder(store.out), workers, scheduler) as cluster:
         fits = calibrate(store, sheets, settings.calibration.max_iterations, cluster)
         scores = score(store, sheets, fits, settings.scoring, cluster)
         trees = tree(store, sheets, settings.tree, cluster)
-    results = aggregate(store, sheets, fits, scores, trees, settings, inputs)
+        results = aggregate(store, sheets, fits, scores, trees, settings, inputs, cluster)
     documents = report(store, results, settings)
     return seal(store, inputs, settings, [marks, sheets, fits, scores, trees, results, documents])

@@ -1,7 +1,7 @@
 """The input files of a run, and their identity."""
 
 import os
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,8 +16,14 @@ def locate_inputs(extracts: Sequence[str], key: str, item_parameters: str = "", 
     given = [*((Path(path).absolute(), "extract") for path in extracts), (Path(key).absolute(), "key")]
     given += [(Path(item_parameters).absolute(), "item_parameters")] if item_parameters else []
     given += [(_norms_file(Path(norms).absolute()), "norms")] if norms else []
-    times_given = Counter(path.resolve() for path, _ in given)
-    problems = [] if extracts else ["No extract was given. Name at least one."]
+    if not extracts:
+        raise InputError("No extract was given. Name at least one.")
+    _require_readable(given)
+    return dict(given)
+
+
+def _require_readable(given: Sequence[tuple[Path, str]]) -> None:
+    times_given, problems = Counter(path.resolve() for path, _ in given), []
     for path, role in given:
         if not os.access(path, os.R_OK) or not path.is_file():
             problems.append(
@@ -29,17 +35,24 @@ def locate_inputs(extracts: Sequence[str], key: str, item_parameters: str = "", 
             problems.append(f"{path}: the file is larger than {MOST_FILE_BYTES // 2**30} GiB. Split it.")
     if problems:
         raise InputError(*dict.fromkeys(problems))
-    return dict(given)
 
 
 def identify_inputs(extracts: Sequence[str], key: str, item_parameters: str = "", norms: str = "") -> list[InputFile]:
     """Hash the files. Each goes by its bare name, or by as much of its path as tells it from a namesake."""
     roles, inputs = locate_inputs(extracts, key, item_parameters, norms), []
+    folders = defaultdict(list)
+    for path in roles:
+        folders[path.name].append(path.parent)
+    shared_folders = {name: os.path.commonpath(own) for name, own in folders.items()}
     for path, role in roles.items():
-        shared_folder = os.path.commonpath([other.parent for other in roles if other.name == path.name])
-        name = path.relative_to(shared_folder).as_posix()
+        name = path.relative_to(shared_folders[path.name]).as_posix()
         inputs.append(identify_file(path, role, name))
     return inputs
+
+
+def identify_alone(extract: Path) -> InputFile:
+    _require_readable([(extract, "extract")])
+    return identify_file(extract, "extract", extract.name)
 
 
 def identify_file(path: Path, role: str, name: str) -> InputFile:

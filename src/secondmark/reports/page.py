@@ -9,11 +9,13 @@ from markupsafe import Markup
 from secondmark.reports import summary, tree
 from secondmark.reports.funnel import draw_funnel
 from secondmark.reports.rendering import render
-from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
+from secondmark.schemas.layouts import FORM_IDS, NORM_IDS
 from secondmark.schemas.settings import Settings
 
 _UNFLAGGED_SHOWN = {"schools": 15, "classes": 5, "districts": 5}
 _UNSCREENED_SHOWN, _MOST_SHOWN, _MOST_ITEMS_SHOWN = 20, 300, 2_000
+_BATCHES_SHOWN = 30
+_LABELS = ("district_id", "district_name", "school_id", "school_name", "class_id", "class_name", "test_id")
 _MODEL_NAMES = {"nrm": "Nominal", "3pl": "3PL", "2pl": "2PL", "rasch": "Rasch"} | {
     f"tree_{form}": f"Tree, {form.replace('_', ' ')}"
     for form in ("three_traits", "two_traits", "one_trait", "equal_items")
@@ -44,6 +46,8 @@ def render_page(tables: Mapping[str, pd.DataFrame], settings: Settings) -> str:
         funnel=Markup(draw_funnel(tables[funnel_level], limits)) if funnel_level else None,
         exclusions=summary.exclusions_by_reason(tables["exclusions"]),
         form_ids=_ids_in_use(tables["fits"], FORM_IDS),
+        norm_ids=_ids_in_use(tables["norms"], NORM_IDS),
+        batches=tables["batches"].sort_values("note", key=pd.isna, kind="stable").head(_BATCHES_SHOWN),
         items=tables["items"].head(_MOST_ITEMS_SHOWN),
         ability=settings.scoring.ability,
         false_discovery_rate=settings.screen.false_discovery_rate,
@@ -64,7 +68,7 @@ def _rank(level: str, table: pd.DataFrame) -> Ranking:
         if len(screened)
         else table.head(_UNSCREENED_SHOWN)
     )
-    return Ranking(level, _ids_in_use(table, (*UNIT_IDS, "test_id")), rows, len(table), bool(len(screened)))
+    return Ranking(level, _ids_in_use(table, _LABELS), rows, len(table), bool(len(screened)))
 
 
 def _compare(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from secondmark.errors import counted, quoted
-from secondmark.schemas.layouts import PLACE
+from secondmark.errors import counted, other_lines, quoted
+from secondmark.schemas.layouts import NORM_IDS, PLACE
 
 LEVELS = {"schools": "school", "classes": "class", "districts": "district", "students": "sheet"}
 # The whole administration is said to depart from the item model when its Taylor EDI is further from zero than this.
@@ -22,15 +22,19 @@ def describe_input(files: pd.DataFrame, exclusions: pd.DataFrame, sheets: int) -
     read = f"Read {counted(files['records'].sum(), 'row')} from {counted(len(files), 'file')}"
     lines = [f"{read}: {counted(sheets, 'sheet')} to analyse, {counted(len(exclusions), 'row')} left out."]
     return lines + [
-        f"Left out {counted(left.rows, 'row')}, from {left.source_file} line {left.source_line}: {left.reason}."
+        f"Left out {counted(left.rows, 'row')}, from {left.source_file} line {left.source_line}: {left.reason}. "
+        + left.remedy
+        + left.others
         for left in exclusions_by_reason(exclusions).itertuples()
     ]
 
 
 def exclusions_by_reason(exclusions: pd.DataFrame) -> pd.DataFrame:
-    """Each `reason`, its number of `rows`, and the place of the first."""
-    first_place = {name: (name, "first") for name in PLACE}
-    return exclusions.groupby("reason", sort=False).agg(rows=("reason", "size"), **first_place).reset_index()
+    """Each `reason`, its number of `rows`, the place of the first, the `remedy`, and the `others`' places in words."""
+    groups = exclusions.groupby("reason", sort=False)
+    first = {name: (name, "first") for name in (*PLACE, "remedy")}
+    others = [other_lines(own["source_file"], own["source_line"], len(own)) for _, own in groups]
+    return groups.agg(rows=("reason", "size"), **first).reset_index().assign(others=others)
 
 
 def headline(tables: Mapping[str, pd.DataFrame]) -> str:
@@ -55,8 +59,9 @@ def describe_levels(tables: Mapping[str, pd.DataFrame]) -> list[str]:
     if absent := [level for level in LEVELS if tables[level].empty]:
         lines.append(f"The extract names no {_joined(absent, 'or')}.")
     skipped = norms[norms["note"].notna() & ~norms["level"].isin(absent)]
-    for (test_id, note), rows in skipped.groupby(["test_id", "note"], dropna=False, sort=False):
-        lines.append(f"{_joined(list(rows['level']), 'and').capitalize()} were not screened{in_test(test_id)}: {note}.")
+    for (test_id, mode, note), rows in skipped.groupby([*NORM_IDS, "note"], dropna=False, sort=False):
+        where = in_test(test_id) + (f" in mode {quoted(mode)}" if isinstance(mode, str) else "")
+        lines.append(f"{_joined(list(rows['level']), 'and').capitalize()} were not screened{where}: {note}.")
     return lines
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from secondmark.schemas.layouts import UNIT_IDS
+from secondmark.schemas.layouts import MOST_POSITION, UNIT_IDS
 
 Outcome = Literal["stop", "exclude", "skip", "warn"]
 
@@ -38,7 +38,14 @@ def _none(column: str, outcome: Outcome, fault: str, remedy: str) -> Rule:
 
 KEY_RULES = (
     _present("item_id", "stop", "the item_id is empty", "Name the item, or delete the row."),
-    _present("key", "stop", "item {item_id} has no key", "Give its right answer, or delete the row."),
+    _none("unkeyed", "stop", "item {item_id} has no key", "Give its right answer, or a role that is left out."),
+    _none("unplaced", "stop", "item {item_id} has no usable position", f"Give a whole number, 1 to {MOST_POSITION:,}."),
+    _none(
+        "unknown_role",
+        "stop",
+        "item {item_id} has the unknown role {role}",
+        "List it under [key] in the settings, as operational or left_out.",
+    ),
     _none("repeats", "stop", "item {item_id} is keyed twice", "Keep one row, and write two right answers as A|C."),
 )
 
@@ -57,9 +64,10 @@ SHEET_RULES = (
     _none(
         "malformed",
         "exclude",
-        "the row has more or fewer fields than the header",
+        "the row has more or fewer fields, or characters, than the others",
         "Export the file again, whole, with quotes around any text that holds the separator.",
     ),
+    _none("key_row", "skip", "the row holds the key", "It needs no action."),
     _present("student_id", "exclude", "the student_id is empty", "Fill in the ids."),
     _between(
         "form",
@@ -68,6 +76,12 @@ SHEET_RULES = (
         "exclude",
         "the test or form is empty or not in the key",
         "Spell test_id and form_id alike in the key and the extract.",
+    ),
+    _none(
+        "overlong",
+        "exclude",
+        "the string of answers goes on past the last item of its key",
+        "Check the form_id, and list every item in the key, with its position and role.",
     ),
     _between("marks", 1, None, "skip", "the sheet is blank", "Absent students need no action."),
     _none(
@@ -83,13 +97,36 @@ UNKNOWN_MARK_RULE = _none(
     "unknown_marks",
     "stop",
     "found {mark}, but the options are {options} or blank",
-    "Correct the file, or list the code under [marks] in the settings, as options, omitted or multiple.",
+    "Correct the file, or list the code under [marks] in the settings, as options, omitted, multiple, not_reached or "
+    "not_given.",
 )
 
 ANALYSED_SHEET_RULES = (
     *(
         _present(name, "warn", f"the {name} is empty, so the sheet joins no unit at or below that level", "Fill it in.")
         for name in UNIT_IDS
+    ),
+    _present("mode", "warn", "the mode is empty, so the sheet is normed apart from those that have one", "Fill it in."),
+    *(
+        _none(
+            f"respelt_{name}",
+            "warn",
+            f"the {name} differs from another only in letter case or leading zeros, and counts as another unit",
+            "If they are one, spell them alike.",
+        )
+        for name in UNIT_IDS
+    ),
+    _none(
+        "shared_serial",
+        "warn",
+        "the serial also occurs with another student_id, and both sheets are analysed",
+        "If one sheet was scanned twice, keep one scan.",
+    ),
+    _none(
+        "ends_file",
+        "warn",
+        "the last sheet alone lacks rows for some items, so the file may be cut short",
+        "Check that it is whole.",
     ),
     _none(
         "shared_id",

@@ -1,33 +1,21 @@
 """The settings file."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import Field, field_validator
 
+from secondmark.schemas.input_settings import KeySettings, Layouts, MarkSettings
+from secondmark.schemas.section import Section
 
-def _as_text(code: Any) -> Any:
-    return str(code) if type(code) is int else code
-
-
-Codes = tuple[Annotated[str, BeforeValidator(_as_text)], ...]
 ModelName = Literal["nrm", "3pl", "2pl", "rasch"]
 AbilityMethod = Literal["map", "ml"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class MarkSettings(Section):
-    options: Codes = Field(default=(), description="The answer options. Empty: take them from the key and the extract.")
-    omitted: Codes = Field(default=(), description="Codes for an item left blank, beside the empty cell.")
-    multiple: Codes = Field(default=(), description="Codes for more than one mark.")
 
 
 class ValidationSettings(Section):
     max_excluded_share: float = Field(
         default=0.05, ge=0, le=1, description="The run stops if more than this share of the sheets is faulty."
     )
+    trust_key: bool = Field(default=False, description="Go on although the key looks wrong or shifted.")
 
 
 class CalibrationSettings(Section):
@@ -88,6 +76,8 @@ class StudySettings(Section):
 
 
 class Settings(Section):
+    layout: Layouts = ()
+    key: KeySettings = KeySettings()
     marks: MarkSettings = MarkSettings()
     validation: ValidationSettings = ValidationSettings()
     calibration: CalibrationSettings = CalibrationSettings()

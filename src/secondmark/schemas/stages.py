@@ -8,8 +8,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 Codes = NDArray[np.integer[Any]]
-Norms = dict[str, NDArray[np.floating[Any]]]
-"""Supplied norms' parameters, by the plain name of their test. That is empty for a test without a name."""
+Norms = dict[tuple[str, str], NDArray[np.floating[Any]]]
+"""Supplied norms' parameters, by the plain names of their test and mode. Either is empty if there is none."""
 
 
 @dataclass(frozen=True)
@@ -21,16 +21,22 @@ class Marks:
     """
 
     sheets: pd.DataFrame
-    """The ids, the first record's place, `form` (-1 if the key has none), `malformed` and `stray_marks`."""
+    """SHEET_FIELDS, the first record's place, `form` (-1 if the key has none), and what the reader found wrong."""
     final: Codes
-    """Sheets x items: an index into `labels`, BLANK or NOT_GIVEN."""
+    """Sheets x items: an index into `labels`, or one of NO_ANSWERS."""
     erased: Codes
     labels: list[str]
     records: pd.DataFrame
-    """Each input row's `sheet` and place, and its item's `position` (-1 where the row holds the whole sheet)."""
+    """Each input row's `sheet` and place, its item's `position` (-1 for a whole sheet), and an event's `mark`."""
+    headers: pd.DataFrame
+    """For each `source_file`, the header or pattern of the `final` and the `erased` marks; null for a string."""
     key: pd.DataFrame
     items: pd.DataFrame
-    """`form`, its `test_id` and `form_id`, `position`, `item_id`, `key` and the key row's place."""
+    """`form`, its `test_id` and `form_id`, `position` (its column), and the key's row.
+
+    The items that count come first, in the order of their `sheet_position`, which the key gave if they are `placed`.
+    `common` ones are keyed once for all forms.
+    """
     parameters: pd.DataFrame
     """Supplied item parameters, if any: a row for each form and item (and option), with its place."""
     problems: list[str]
@@ -43,14 +49,18 @@ class Administration:
 
     sheets: pd.DataFrame
     final: Codes
-    """Sheets x items: an index into the form's options, BLANK or NOT_GIVEN."""
+    """Sheets x items: an index into the form's options, or one of NO_ANSWERS."""
     erased: Codes
+    left_out_marks: Codes
+    """The final and erased marks of the items that do not count: 2 x sheets x those. A shifted row runs over them."""
     options: list[list[str]]
     items: pd.DataFrame
-    """As in Marks, with `set_aside`: the reason that an item stays out of the model, or null."""
+    """Those of Marks that count, with any reason to be `set_aside` from the model and any `doubt` of the key."""
+    left_out_items: pd.DataFrame
     parameters: pd.DataFrame
     model: str
     files: pd.DataFrame
+    batches: pd.DataFrame
     exclusions: pd.DataFrame
     warnings: list[str]
 
@@ -60,6 +70,9 @@ class Calibration:
     item_parameters: pd.DataFrame
     """As the table, with `form` and `position`."""
     fits: pd.DataFrame
+    forms: pd.DataFrame
+    """For each `form`: its ids, `students` and `items`, whether its fit `converged` or was `supplied`, and its
+    `support`, the students on which a typical one of its items was calibrated."""
     warnings: list[str]
 
 
@@ -68,9 +81,9 @@ class Scores:
     students: pd.DataFrame
     """A row for each sheet of the Administration: erasure counts, and its fields of StudentEvidence and Reading."""
     cells: Codes
-    """Sheets x items in the order of the sheet: each cell's state for the screen."""
+    """Sheets x items: each cell's state for the screen."""
     chances: NDArray[np.float64]
-    """Forms x abilities x those items: the chance of a right answer."""
+    """Forms x abilities x items: the chance of a right answer."""
     item_counts: pd.DataFrame
     """A row for each item of the Administration."""
 

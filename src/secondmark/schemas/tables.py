@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from secondmark.schemas.columns import COLUMNS, CORRECTION_COLUMNS, SCORE_COLUMNS, TYPE_NAMES
-from secondmark.schemas.layouts import FORM_IDS, PLACE, SHEET_IDS, UNIT_IDS
+from secondmark.schemas.layouts import FORM_IDS, NO_ANSWERS, PLACE, SHEET_DETAILS, SHEET_IDS, UNIT_IDS, UNIT_NAMES
 
 CHANGES = ("erasures", "wrong_to_right", "right_to_wrong", "wrong_to_wrong", "right_to_right")
 _PUBLISHED = (*CHANGES, "tested_erasures", "ended_right", "edi_expected", "edi", "edi_uncorrected", "edi_p")
@@ -18,6 +18,7 @@ _EXPLAINED = ("finding", "reasons", "usual_right", "usual_other", *_INNOCENT, "s
 _GROUP = ("students", *_PUBLISHED, "edi_taylor", "state_z", *_VERDICT, *_EXPLAINED, *_STANDOUT, "checking_classes")
 _OF_CLASSES = ("standout_classes", "standout_class_right", "standout_class_usual")
 _TIER = ("classes", "state_flagged_classes", "state_tier")
+_DETAILS = ("mode", "administrator", "batch", "transcribed_sheets")
 TRAIT_COLUMNS = ("first_answer_trait", "correcting_trait", "keeping_trait")
 _BENEFITS = ("three_traits_benefit", "one_trait_benefit")
 _BENEFIT_SUMMARY = tuple(f"{name}_{part}" for name in _BENEFITS for part in ("mean", "median", "sd", "negative"))
@@ -68,28 +69,35 @@ TABLES = {
             *TRAIT_COLUMNS,
             *_BENEFITS,
             *CORRECTION_COLUMNS,
+            *NO_ANSWERS,
+            *SHEET_DETAILS,
         )
     ),
-    "classes": Table((*UNIT_IDS, "test_id", *_GROUP, "log_ratio")),
-    "school_tests": Table(("district_id", "school_id", "test_id", *_GROUP, *_OF_CLASSES, "log_ratio", *_TIER)),
-    "schools": Table(("district_id", "school_id", *_GROUP, *_OF_CLASSES, *_TIER)),
-    "districts": Table(("district_id", *_GROUP, *_OF_CLASSES)),
+    "classes": Table((*UNIT_IDS, "test_id", *_GROUP, "log_ratio", *UNIT_NAMES, *_DETAILS)),
+    "school_tests": Table(
+        ("district_id", "school_id", "test_id", *_GROUP, *_OF_CLASSES, "log_ratio", *_TIER, *UNIT_NAMES[:2], *_DETAILS)
+    ),
+    "schools": Table(("district_id", "school_id", *_GROUP, *_OF_CLASSES, *_TIER, *UNIT_NAMES[:2], *_DETAILS)),
+    "districts": Table(("district_id", *_GROUP, *_OF_CLASSES, "district_name")),
     "tests": Table(("test_id", "students", *_PUBLISHED, "edi_taylor")),
     "items": Table(
-        (*_ITEM_IDS, "key", "answers", "share_right", *CHANGES, "note", *_BENEFITS), _LOGISTIC, NOMINAL_COLUMNS
+        (*_ITEM_IDS, "key", "answers", "share_right", *CHANGES, "note", *_BENEFITS, *NO_ANSWERS, "position", "bank_id"),
+        _LOGISTIC,
+        NOMINAL_COLUMNS,
     ),
     "item_parameters": Table(_ITEM_IDS, ("option", *NOMINAL_COLUMNS, *_LOGISTIC)),
-    "fits": Table((*FORM_IDS, "model", "supplied", "students", "items", *FIT_STATISTICS)),
+    "fits": Table((*FORM_IDS, "model", "supplied", "students", "items", *FIT_STATISTICS, "linked_forms")),
     "answer_changes": Table((*FORM_IDS, *_OUTCOMES, *SCORE_COLUMNS, *_BENEFIT_SUMMARY, "note")),
     "tree_items": Table((*_ITEM_IDS, "model", "node", *_NODE)),
     "tree_correlations": Table((*FORM_IDS, "model", "nodes", "correlation", "correlation_se")),
     "tree_curves": Table((*FORM_IDS, "node", "other_traits", "trait", "information", "benefit")),
-    "norms": Table(("test_id", "level", "units", "suspects", "log_odds_sd", "note", "supplied", "shift")),
-    "norm_parameters": Table(("test_id", "parameter", "value")),
-    "p_value_checks": Table(("test_id", "level", "alpha", "units", "expected", "observed")),
+    "norms": Table(("test_id", "level", "units", "suspects", "log_odds_sd", "note", "supplied", "shift", "mode")),
+    "norm_parameters": Table(("test_id", "parameter", "value", "mode")),
+    "p_value_checks": Table(("test_id", "level", "alpha", "units", "expected", "observed", "mode")),
     "funnel": Table(("level", "tail", "size", "limit")),
     "files": Table(("source_file", "records", "analysed", "excluded")),
-    "exclusions": Table((*PLACE, "reason", *SHEET_IDS)),
+    "batches": Table(("batch", *PLACE, "students", "erasures", "multiple", "erasure_rate", "multiple_rate", "note")),
+    "exclusions": Table((*PLACE, "reason", *SHEET_IDS, "serial", "batch", "remedy")),
     "warnings": Table(("stage", "message")),
     "dictionary": Table(("table", "column", "type", "meaning")),
 }

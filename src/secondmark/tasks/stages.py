@@ -22,17 +22,19 @@ from secondmark.validation.review import review
 
 
 @stage
-def ingest(store: Store, inputs: list[InputFile]) -> StageRecord:
+def ingest(store: Store, inputs: list[InputFile], settings: Settings) -> StageRecord:
     """Read the extracts, the key and any item parameters. Faulty norms are refused now, before the long stages."""
     read_norms(inputs)
-    return store.produce("ingest", [file for file in inputs if file.role != "norms"], lambda: read_marks(inputs))
+    files = [file for file in inputs if file.role != "norms"]
+    basis = [*files, *settings.layout, settings.key, settings.marks]
+    return store.produce("ingest", basis, lambda: read_marks(inputs, settings))
 
 
 @stage
 def validate(store: Store, marks: StageRecord, settings: Settings) -> StageRecord:
     """Refuse bad input, and decide which records are analysed."""
     choices = (settings.marks, settings.validation, settings.calibration.model)
-    return store.produce("validate", [marks, *choices], lambda: review(store.load(marks, Marks), *choices))
+    return store.produce("validate", [marks, *choices], lambda: review(store.load(marks, Marks), settings))
 
 
 @stage
@@ -76,12 +78,13 @@ def aggregate(
     trees: StageRecord,
     settings: Settings,
     inputs: list[InputFile],
+    map_shards: ShardMap,
 ) -> StageRecord:
     """Sum the indices over classes, schools and districts, and screen every unit."""
 
     def compute() -> Results:
         earlier = store.load(sheets, Administration), store.load(fits, Calibration), store.load(scores, Scores)
-        return assemble_results(*earlier, store.load(trees, Trees), settings, read_norms(inputs))
+        return assemble_results(*earlier, store.load(trees, Trees), settings, read_norms(inputs), map_shards)
 
     norms = [file for file in inputs if file.role == "norms"]
     return store.produce(

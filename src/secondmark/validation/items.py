@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import listed, quoted
+from secondmark.errors import counted, listed, quoted
 from secondmark.schemas.layouts import KEY_SEPARATOR
 from secondmark.schemas.stages import Codes
 
@@ -29,6 +29,13 @@ def review_items(
             f"the first because {reasons.iloc[0]}. Check the key and the columns of erased marks."
         )
     return reasons, problems
+
+
+def left_out_warnings(items: pd.DataFrame) -> list[str]:
+    return [
+        f"Left out for the role {quoted(role)}: {counted(len(names), 'item')} ({listed(names)})."
+        for role, names in items[~items["counted"]].drop_duplicates(["test_id", "name"]).groupby("role")["item_id"]
+    ]
 
 
 def choose_model(parameters: pd.DataFrame, asked: str | None) -> tuple[str, list[str]]:

@@ -3,55 +3,59 @@
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import counted, listed, quoted
-from secondmark.schemas.layouts import BLANK, ERASED_SUFFIX, NOT_GIVEN, UNIT_IDS, UNKNOWN
-from secondmark.schemas.rules import UNKNOWN_MARK_RULE
+from secondmark.schemas.layouts import MULTIPLE, NOT_GIVEN, UNIT_IDS, UNKNOWN
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.validation.options import Decoded
 
-_MOST_UNKNOWN_MARKS = 20
+_FEWEST_COMPLETE = 10
 
 
 def describe_sheets(marks: Marks, decoded: Decoded) -> pd.DataFrame:
     """The sheets, with the test as its form spells it, and the counts that the rules need."""
-    final, erased = decoded.final, decoded.erased
-    test_of_form = marks.items.groupby("form")["test_id"].first()
+    final, erased, forms = decoded.final, decoded.erased, marks.items.groupby("form")
+    is_erased, unchanged, is_unknown = erased >= 0, erased == final, final == UNKNOWN
     sheets = marks.sheets.assign(
-        test_id=marks.sheets["form"].map(test_of_form).astype("str").fillna(marks.sheets["test_id"]),
-        marks=(((final != BLANK) & (final != NOT_GIVEN)) | (erased >= 0)).sum(axis=1),
-        unknown_marks=((final == UNKNOWN) | (erased == UNKNOWN)).sum(axis=1),
-        remarked=((erased >= 0) & (erased == final)).sum(axis=1),
+        test_id=marks.sheets["form"].map(forms["test_id"].first()).astype("str").fillna(marks.sheets["test_id"]),
+        marks=((final >= 0) | is_unknown | is_erased).any(axis=1) * 1,
+        unknown_marks=(is_unknown | (erased == UNKNOWN)).any(axis=1) * 1,
+        remarked=(is_erased & unchanged).any(axis=1) * 1,
+        items=np.count_nonzero(final != NOT_GIVEN, axis=1).clip(min=1),
+        erasures=np.count_nonzero(is_erased & ~unchanged, axis=1),
+        multiple=np.count_nonzero(final == MULTIPLE, axis=1),
     )
     copy, conflicting = _duplicates(sheets, final, erased)
-    return sheets.assign(copy=copy, conflicting=conflicting)
+    incomplete = sheets["items"] < sheets["form"].map(forms["counted"].sum())
+    return sheets.assign(copy=copy, conflicting=conflicting, ends_file=_ends_file(marks.records, incomplete))
 
 
-def with_shared_ids(analysed: pd.DataFrame) -> pd.DataFrame:
-    """Add `shared_id`, and drop the unit ids that no sheet has: they are absent, not missing."""
-    absent = [name for name in UNIT_IDS if analysed[name].isna().all()]
-    return analysed.drop(columns=absent).assign(shared_id=analysed.duplicated(["student_id", "test_id"]) * 1)
+def describe_analysed(analysed: pd.DataFrame) -> pd.DataFrame:
+    """Add what the rules compare between sheets, and drop the fields that no sheet has: absent is not missing."""
+    absent = [name for name in (*UNIT_IDS, "mode") if analysed[name].isna().all()]
+    numbered = analysed.dropna(subset="serial")
+    shared_serial = numbered.duplicated(["serial", "test_id"]) & ~numbered.duplicated(["serial", "student_id"])
+    return analysed.drop(columns=absent).assign(
+        shared_id=analysed.duplicated(["student_id", "test_id"]) * 1,
+        shared_serial=shared_serial.reindex(analysed.index, fill_value=False) * 1,
+        **_respelt(analysed),
+    )
 
 
-def unknown_mark_problems(marks: Marks, decoded: Decoded, rows: Codes) -> list[str]:
-    """One problem for each unknown mark on these sheets, at its first place."""
-    problems = []
-    for column, raw, read in (("final", marks.final, decoded.final), ("initial", marks.erased, decoded.erased)):
-        unknown = np.where(read[rows] == UNKNOWN, raw[rows], BLANK)
-        for code in pd.unique(unknown[unknown != BLANK])[:_MOST_UNKNOWN_MARKS]:
-            cells = unknown == code
-            row, position = np.unravel_index(cells.argmax(), cells.shape)
-            form, records = marks.sheets["form"].iloc[rows[row]], marks.records
-            record = records[(records["sheet"] == rows[row]) & records["position"].isin([-1, position])].iloc[0]
-            item = marks.items.loc[marks.items["form"] == form, "item_id"].iloc[position]
-            is_wide = record["position"] < 0
-            header = (item + ERASED_SUFFIX * (column == "initial")) if is_wide else column
-            fault = UNKNOWN_MARK_RULE.fault.format(
-                mark=quoted(marks.labels[code]), options=listed(decoded.options[form])
-            )
-            cases = counted((cells.any(axis=1) if is_wide else cells).sum(), "such row")
-            place = f"{record['source_file']} line {record['source_line']}, column {quoted(header)}"
-            problems.append(f"{place}: {fault} ({cases}). {UNKNOWN_MARK_RULE.remedy}")
-    return problems
+def _ends_file(records: pd.DataFrame, incomplete: pd.Series) -> Codes:
+    """Which sheet, if any, is the only one to lack rows and has the last row of a file."""
+    if incomplete.sum() != 1 or len(incomplete) < _FEWEST_COMPLETE:
+        return np.zeros(len(incomplete), np.int64)
+    last = records.drop_duplicates("source_file", keep="last").query("position >= 0")
+    return (incomplete & incomplete.index.isin(last["sheet"])).to_numpy(np.int64)
+
+
+def _respelt(sheets: pd.DataFrame) -> dict[str, pd.Series]:
+    """By level, the first sheet of each unit whose id looks like an earlier one's, as after a spreadsheet saved it."""
+    found, units = {}, sheets[list(UNIT_IDS)].drop_duplicates()
+    for level, name in enumerate(UNIT_IDS):
+        distinct = units[list(UNIT_IDS[: level + 1])].drop_duplicates()
+        alike = distinct.assign(**{name: distinct[name].str.lower().str.lstrip("0")}).duplicated()
+        found[f"respelt_{name}"] = alike.reindex(sheets.index, fill_value=False) * 1
+    return found
 
 
 def _duplicates(sheets: pd.DataFrame, final: Codes, erased: Codes) -> tuple[Codes, Codes]:

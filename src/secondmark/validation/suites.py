@@ -14,7 +14,8 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from numpy.typing import NDArray
 
-from secondmark.errors import counted, quoted
+from secondmark.errors import counted, other_lines, quoted
+from secondmark.schemas.layouts import PLACE
 from secondmark.schemas.rules import Rule
 
 # Row numbers only: the values are student records.
@@ -28,11 +29,12 @@ class Breach:
     """Positions in the frame that was checked."""
 
     def describe(self, frame: pd.DataFrame, noun: str = "row") -> str:
-        """The first place, the fault, how many cases there are and the remedy."""
-        first = frame.iloc[self.rows[0]]
-        fault = self.rule.fault.format(item_id=quoted(str(first.get("item_id"))))
+        """The first place, the fault, how many cases there are, the remedy and the next places."""
+        first, places = frame.iloc[self.rows[0]], frame[list(PLACE)].iloc[self.rows]
+        fault = self.rule.fault.format(**{name: quoted(str(first.get(name))) for name in ("item_id", "role")})
         cases = counted(len(self.rows), f"such {noun}")
-        return f"{first['source_file']} line {first['source_line']}: {fault} ({cases}). {self.rule.remedy}"
+        others = other_lines(places["source_file"], places["source_line"], len(places))
+        return f"{first['source_file']} line {first['source_line']}: {fault} ({cases}). {self.rule.remedy}{others}"
 
 
 def check(frame: pd.DataFrame, rules: Sequence[Rule]) -> list[Breach]:

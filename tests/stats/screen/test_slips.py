@@ -12,7 +12,8 @@ def slips(erased, right, chance=0.5):
     """`erased` maps items to their erased marks, and `right` says which final answers are right."""
     marks, scores = np.full((1, ITEMS), -1, np.int8), np.isin(np.arange(ITEMS), list(right)).astype(np.int8)
     marks[0, list(erased)] = list(erased.values())
-    found = find_slips(FINAL[None], marks, scores[None], np.full((1, ITEMS), chance), np.zeros(1, int), 4)
+    chances = np.full((1, ITEMS), chance)
+    found = find_slips((FINAL[None], marks), np.arange(ITEMS), scores[None], chances, np.zeros(1, int), 4)
     return set(np.flatnonzero(found.shifted)), set(np.flatnonzero(found.redone)), found.guessing_odds[0]
 
 

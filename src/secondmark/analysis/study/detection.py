@@ -8,7 +8,7 @@ import pandas as pd
 from secondmark.analysis.forms import Form, form_title
 from secondmark.analysis.units import find_units
 from secondmark.errors import InputError
-from secondmark.schemas.layouts import KEY_SEPARATOR, UNIT_IDS
+from secondmark.schemas.layouts import UNIT_IDS, right_options
 from secondmark.schemas.settings import Settings, StudySettings
 from secondmark.schemas.stages import Results
 from secondmark.schemas.studies import STUDY_TABLES
@@ -31,14 +31,19 @@ def study_run(
     for test_id in tables["tests"]["test_id"]:
         own = {name: _of(table, "test_id", test_id) for name, table in tables.items() if "test_id" in table}
         own["fits"] = own["fits"][own["fits"]["model"].isin(MODELS)]
-        title, classes = form_title(test_id, np.nan), own["norms"].set_index("level").loc["classes"]
+        title = form_title(test_id)
+        if "mode" in own["norms"] and own["norms"]["mode"].nunique(dropna=False) > 1:
+            mode = own["students"]["mode"].value_counts(dropna=False).idxmax()
+            own |= {name: _of(own[name], "mode", mode) for name in ("students", "norms", "norm_parameters")}
+            warnings.append(f"Only the commonest mode of {title} is studied.")
+        classes = own["norms"].set_index("level").loc["classes"]
         if pd.notna(classes["note"]) and (own["tests"]["erasures"].any() or len(own["classes"]) < FEWEST_UNITS):
             warnings.append(f"Nothing could be detected in the classes of {title}: {classes['note']}.")
             continue
         values = own["norm_parameters"]["value"].to_numpy() if "norm_parameters" in own else []
         if not len(values):
             warnings.append(f"The run has no norm for {title}, so honest erasing is the simulator's realistic preset.")
-        if len(own["fits"]) > 1:
+        if own["items"]["form_id"].nunique() > 1:
             warnings.append(f"Every student of {title} is given the items of its commonest form.")
         setting = Setting(
             _items(own),
@@ -69,12 +74,12 @@ def _of(table: pd.DataFrame, column: str, value: str | float) -> pd.DataFrame:
 
 
 def _items(tables: Mapping[str, pd.DataFrame]) -> Items:
-    fit = tables["fits"].sort_values("students", kind="stable").iloc[-1]
-    items, parameters = (_of(tables[name], "form_id", fit["form_id"]) for name in ("items", "item_parameters"))
+    fit, form_id = tables["fits"].iloc[0], tables["items"].groupby("form_id", dropna=False)["answers"].max().idxmax()
+    items, parameters = (_of(tables[name], "form_id", form_id) for name in ("items", "item_parameters"))
     parameters = parameters.dropna(subset="slope" if fit["model"] == "nrm" else "a")
     items = items[items["item_id"].isin(parameters["item_id"])].assign(set_aside=None)
     options = sorted(parameters["option"].unique()) if fit["model"] == "nrm" else []
-    right = np.array([np.isin(options, key.split(KEY_SEPARATOR)) for key in items["key"]])
+    right = right_options(items["key"], options)
     no_marks = np.zeros((0, len(items)), np.int8)
     form = Form(0, fit["model"], np.arange(0), items, options, right, no_marks, no_marks)
     return form.item_model(

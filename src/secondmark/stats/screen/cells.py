@@ -31,23 +31,30 @@ class Reading:
 
 
 def read_cells(
-    items: Items, responses: Integers, theta: Floats, places: Integers, marks: tuple[Integers, Integers], options: int
+    items: Items,
+    responses: Integers,
+    theta: Floats,
+    marks: tuple[Integers, Integers],
+    counted: Integers,
+    modelled: Integers,
+    options: int,
 ) -> Reading:
     """`responses` are to the model's items and `theta` is from the unerased ones.
 
-    `marks` are the final and the erased options of every item in the order of the sheet, where the model's items are
-    at `places`.
+    `marks` are the final and the erased options of every item in the order of the sheet. The result has the
+    `counted` ones, and the model the `modelled` ones of those.
     """
-    chances = np.full((len(ABILITIES), marks[0].shape[1]), np.nan)
-    chances[:, places] = np.clip(items.right_chances(ABILITIES), *_CHANCE_RANGE)
+    chances = np.full((len(ABILITIES), len(counted)), np.nan)
+    chances[:, modelled] = np.clip(items.right_chances(ABILITIES), *_CHANCE_RANGE)
 
     def read(rows: slice) -> tuple[Integers, Integers, Integers, Integers, Floats]:
         final, erased = (np.ascontiguousarray(part[rows], np.int8) for part in marks)
-        scores = np.full(final.shape, MISSING, np.int8)
-        scores[:, places] = score_marks(responses[rows], items.right)
-        slips = find_slips(final, erased, scores, np.nan_to_num(chances, nan=0.5), _nearest(theta[rows]), options)
+        scores = np.full((len(final), len(counted)), MISSING, np.int8)
+        scores[:, modelled] = score_marks(responses[rows], items.right)
+        node = _nearest(theta[rows])
+        slips = find_slips((final, erased), counted, scores, np.nan_to_num(chances, nan=0.5), node, options)
 
-        changed = (erased >= 0) & ~np.isnan(chances[0])
+        changed = (erased.take(counted, axis=1) >= 0) & ~np.isnan(chances[0])
         cells = np.maximum(scores, 0) + changed * np.int8(ERASED)
         cells[((scores < 0) & ~changed) | slips.shifted | slips.redone | np.isnan(theta[rows, None])] = IGNORED
         shifted, redone = (np.count_nonzero(changed & slip, axis=1) for slip in (slips.shifted, slips.redone))

@@ -26,16 +26,23 @@ class Slips:
 
 
 def find_slips(
-    final: Integers, erased: Integers, scores: Integers, chances: Floats, profile: Integers, options: int
+    marks: tuple[Integers, Integers],
+    counted: Integers,
+    scores: Integers,
+    chances: Floats,
+    profile: Integers,
+    options: int,
 ) -> Slips:
-    """Arrays are sheets x items in the order of the sheet. `scores` is 1, 0, or negative where a cell has none.
+    """`marks` are the final and erased options, as sheets x items in the order of the sheet.
 
-    Row `profile` of `chances` has a sheet's chances of a right answer, judged by its unerased answers.
+    The other arrays, and the result, have only the `counted` ones of those items. `scores` is 1, 0, or negative where a
+    cell has none. Row `profile` of `chances` has a sheet's chances of a right answer, judged by its unerased answers.
     """
-    slips = Slips(np.zeros(final.shape, bool), np.zeros(final.shape, bool), np.zeros(len(final)))
+    (final, erased), shifted = marks, np.zeros(marks[0].shape, bool)
     enough = np.flatnonzero(np.count_nonzero(erased >= 0, axis=1) >= _FEWEST_ERASURES)
-    _mark_shifts(enough, final, erased, slips.shifted)
-    changed = (erased >= 0) & ~slips.shifted
+    _mark_shifts(enough, final, erased, shifted)
+    slips = Slips(shifted.take(counted, axis=1), np.zeros(scores.shape, bool), np.zeros(len(final)))
+    changed = ((erased >= 0) & ~shifted).take(counted, axis=1)
     _mark_endings(enough, changed, scores, chances, profile, 1 / max(options, 2), slips.redone, slips.guessing_odds)
     slips.redone[slips.shifted] = False
     return slips

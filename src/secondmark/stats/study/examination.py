@@ -39,6 +39,7 @@ def examine(items: Items, roster: Roster, final: Integers, erased: Integers, nor
 
 def sheets_of(items: Items, roster: Roster, final: Integers, erased: Integers, theta: Floats) -> tuple[Sheets, Floats]:
     """The screen's sheets, and their guessing odds."""
-    reading = read_cells(items, final, theta, np.arange(final.shape[1]), (final, erased), items.right.shape[1])
+    every_item = np.arange(final.shape[1])
+    reading = read_cells(items, final, theta, (final, erased), every_item, every_item, items.right.shape[1])
     units = (roster.classroom, roster.school, roster.district)
     return Sheets(reading.cells, reading.ability_node, reading.chances, nest(units)), reading.guessing_odds

@@ -1,0 +1,1 @@
+"""Each format of file as a Table. Nothing here knows what the columns mean."""
