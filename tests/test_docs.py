@@ -4,6 +4,8 @@ import re
 import tomllib
 from pathlib import Path
 
+import pytest
+
 from secondmark.extracts.settings import read_design
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.tables import TABLES
@@ -31,6 +33,14 @@ def test_both_example_layouts_hold_the_same_sheet(tmp_path):
     *extracts, key = examples("input.md", "csv")
     wide, long = (validate(tmp_path, extract, key) for extract in extracts)
     assert wide.erased.tolist() == long.erased.tolist() == [[-1, 3]]
+
+
+@pytest.mark.parametrize("number", range(3))
+def test_the_example_layouts_read_their_examples(tmp_path, number):
+    chosen, extract = (examples("layouts.md", language)[number] for language in ("toml", "text"))
+    key = "item_id,key\nq1,B\n" + "q2,C\nq3,C\nq4,A\n" * (number == 0)
+    read = validate(tmp_path, extract, key, **tomllib.loads(chosen))
+    assert (read.final[:, 0].tolist(), read.erased.max(axis=1).tolist()) == ([1, 1], [3, -1])
 
 
 def test_the_design_shown_is_the_realistic_preset(tmp_path):

@@ -232,3 +232,16 @@ def test_limits_on_items_and_options(tmp_path):
     key = "item_id,key\n" + "".join(f"q{number},A\n" for number in range(2_001))
     assert "more than 2,000 items" in problems(tmp_path, EXTRACT, key)[0]
     assert "12 options at most" in problems(tmp_path, EXTRACT, marks={"options": [*"ABCDEFGHIJKLM"]})[0]
+
+
+@pytest.mark.parametrize("layout", [layouts.wide, layouts.long])
+def test_many_files_keep_their_own_names_and_lines(tmp_path, layout):
+    extract, key = simulated(seed=2)
+    extract.loc[399, "q3"] = "?"
+    files = {f"{name}.csv": layout(own, list(key.item_id))[0]["e.csv"] for name, own in extract.groupby("class_id")}
+    last, rows = max(files), 1 if layout is layouts.wide else len(key)
+    line = 2 + rows * (sum(extract.class_id + ".csv" == last) - 1) + 3 * (rows > 1)
+    assert problems(tmp_path, files, key)[0].startswith(f"{last} line {line}, column")
+    sheets = validate(tmp_path, files, key, marks={"omitted": ["?"]}).sheets
+    assert list(sheets.source_file) == list(extract.class_id + ".csv")
+    assert list(sheets.source_line) == list(2 + rows * extract.groupby("class_id").cumcount())

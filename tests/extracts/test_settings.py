@@ -58,3 +58,22 @@ def test_tiers_must_cover_every_school(tmp_path):
     (tmp_path / "settings.toml").write_text("[state_rules]\ntiers = { audit = 5 }")
     with pytest.raises(InputError, match="begin one tier at 0"):
         read_settings(tmp_path / "settings.toml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('[layout.columns]\nSSID = "student_id"', "layout.columns.SSID: there is no such field. Put our name first"),
+        ("[layout.columns]\nfinal = [12, 23]", "layout.columns.final: give one of"),
+        ("[layout.columns]\nfinal = { start = 12, end = 23 }", "[layout.columns.final] takes header, column, start"),
+        ("[layout.columns]\nfinal = { start = 1, length = 5 }", 'give "student_id" a start and length'),
+        ("[[layout]]\n[[layout]]\n[layout.darkness]\ngap = 1", "layout.2.darkness.gap: there is no such setting"),
+        ('[layout.columns]\nedited = "{item}_e"', "need both final_darkness and erased_darkness"),
+        ("[marks]\nomitted = [9]\nmultiple = ['09']", 'more than one meaning is given to "9"'),
+    ],
+)
+def test_faulty_layouts_are_explained(tmp_path, text, message):
+    (tmp_path / "s.toml").write_text(text)
+    with pytest.raises(InputError) as raised:
+        read_settings(tmp_path / "s.toml")
+    assert message in str(raised.value)

@@ -100,7 +100,7 @@ class Cells:
         if len(faulty := np.flatnonzero((levels == _UNREADABLE) & counts)):
             place = f", column {quoted(column.header)}" if column.header else ""
             raise InputError(
-                f"{self._table.name} line {self._table.lines[faulty[0]]}{place}: found "
+                f"{self._table.place(faulty[0])}{place}: found "
                 f"{quoted(column.values[column.codes[faulty[0]]].as_py())}, but a darkness is 0 to F, a number up to "
                 f'999, or "-" for none ({counted(len(faulty), "such row")}). Correct the file or its layout.'
             )

@@ -119,7 +119,7 @@ def _read_times(extract: Extract, needed: NDArray[np.bool_]) -> NDArray[np.float
         times = (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
     if len(faulty := np.flatnonzero(np.isnan(times))):
         raise InputError(
-            f"{extract.table.name} line {extract.table.lines[needed][faulty[0]]}, column {quoted(column.header)}: "
+            f"{extract.table.place(np.flatnonzero(needed)[faulty[0]])}, column {quoted(column.header)}: "
             f"found {quoted(text.fillna('')[faulty[0]])}, but times are all numbers, or all as in "
             f"{'2026-04-30 09:05:00' if form == 'ISO8601' else form} ({counted(len(faulty), 'such row')}). "
             "Correct the file, or give time_format under [layout.events]."

@@ -85,10 +85,10 @@ class InString:
 
     def __init__(self, column: Column, source: Source, most_items: int) -> None:
         step, self._column = source.step or 1, column
-        strings = column.cut(source.start or 1, min(source.length or most_items * step, most_items * step))
+        strings = column.cut(source.start or 1, min(source.length or most_items * step, most_items * step), step)
         width = max(pc.max(pc.utf8_length(strings)).as_py() or 0, 1)
         joined = "".join(pc.utf8_rpad(strings, width, " ").to_pylist())
-        characters = np.frombuffer(joined.encode("cp1252", "replace"), np.uint8).reshape(-1, width)[:, ::step]
+        characters = np.frombuffer(joined.encode("cp1252", "replace"), np.uint8).reshape(-1, width)
         self._characters = np.ascontiguousarray(characters.T)
         self._declared = -(-source.length // step) if source.length else None
         self.length = len(self._characters)

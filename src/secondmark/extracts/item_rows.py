@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import union_categoricals
 
 from secondmark.errors import InputError, counted, listed
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms
-from secondmark.extracts.sheets import Sheets, header_row
+from secondmark.extracts.sheets import Sheets, header_rows
 from secondmark.schemas.layouts import OMITTED, SHEET_IDS, plain_name
 from secondmark.schemas.stages import Codes
 
@@ -38,7 +39,7 @@ class ItemRows:
         sheets = self.students.iloc[self.student[first]].reset_index(drop=True)
         sheets = sheets.assign(**places, malformed=0, stray_marks=0, overlong=0).astype({"source_file": "str"})
         headers = [
-            header_row(extract, {name: column.header for name, column in extract.fields.columns.items()})
+            header_rows(extract, {name: column.header for name, column in extract.fields.columns.items()})
             for extract in self.extracts
         ]
         warnings = [
@@ -86,10 +87,9 @@ def number_in_order(values: Codes) -> tuple[Codes, Codes]:
 
 
 def _records(extracts: list[Extract]) -> pd.DataFrame:
-    lines = [extract.table.lines for extract in extracts]
-    file = np.repeat(np.arange(len(extracts), dtype=np.int32), list(map(len, lines)))
-    names = pd.Categorical.from_codes(file, [extract.table.name for extract in extracts])
-    return pd.DataFrame({"source_file": names, "source_line": np.concatenate(lines)}, copy=False)
+    files = union_categoricals([extract.table.files for extract in extracts])
+    lines = np.concatenate([extract.table.lines for extract in extracts])
+    return pd.DataFrame({"source_file": files, "source_line": lines}, copy=False)
 
 
 def _students(extracts: list[Extract]) -> tuple[pd.DataFrame, Codes]:

@@ -11,6 +11,7 @@ from secondmark.extracts.cells import Labels
 from secondmark.extracts.events import read_events
 from secondmark.extracts.extract import Extract, open_extracts
 from secondmark.extracts.forms import Forms
+from secondmark.extracts.joining import join_small
 from secondmark.extracts.key import read_key
 from secondmark.extracts.long import read_long
 from secondmark.extracts.parameters import match_parameters, read_parameters
@@ -43,15 +44,21 @@ def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
 
     parts: list[Sheets] = []
     waiting: dict[str, list[Extract]] = {"items": [], "events": []}
-    for file in files("extract"):
+
+    def opened() -> Iterator[Extract]:
+        for file in files("extract"):
+            with gathering():
+                for extract in open_extracts(file, settings.layout):
+                    if len(extract.table.malformed_lines):
+                        parts.append(malformed_sheets(extract.table.name, extract.table.malformed_lines))
+                    yield from [extract] if len(extract.table.lines) else []
+
+    for extract in join_small(opened()):
         with gathering():
-            for extract in open_extracts(file, settings.layout):
-                if len(extract.table.malformed_lines):
-                    parts.append(malformed_sheets(extract.table.name, extract.table.malformed_lines))
-                if extract.rows in waiting:
-                    waiting[extract.rows].append(extract)
-                elif forms:
-                    parts.append(read_wide(extract, forms, labels))
+            if extract.rows in waiting:
+                waiting[extract.rows].append(extract)
+            elif forms:
+                parts.append(read_wide(extract, forms, labels))
     for rows, read in (("items", read_long), ("events", read_events)):
         with gathering():
             if forms and waiting[rows]:

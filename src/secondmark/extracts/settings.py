@@ -2,12 +2,14 @@
 
 import tomllib
 from dataclasses import asdict, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
 
 from secondmark.errors import InputError
+from secondmark.schemas.input_settings import Darkness, Layout, Source
 from secondmark.schemas.settings import Settings
 from secondmark.stats.simulation.design import MOST_ANSWERS, PRESETS, Design, Tampering
 
@@ -16,7 +18,8 @@ Declared = TypeVar("Declared")
 
 def read_settings(path: Path | None, **overrides: dict[str, Any]) -> Settings:
     """The file's settings, if there is one. `overrides` are by section, and those that are None do not count."""
-    return _read(Settings, Settings().model_dump(), path, overrides)
+    by_name = {"columns": {"*": Source.model_fields}, "darkness_by_batch": {"*": Darkness.model_fields}}
+    return _read(Settings, Settings().model_dump(), path, overrides, known={"layout": Layout().model_dump() | by_name})
 
 
 def read_design(path: Path | None, preset: str, tampering: dict[str, Any], **overrides: dict[str, Any]) -> Design:
@@ -61,16 +64,23 @@ def _given(values: dict[str, Any]) -> dict[str, Any]:
 
 
 def _explain(problem: Any, known: dict[str, Any]) -> str:
-    location, kind = problem["loc"], problem["type"]
-    place = ".".join(str(part + 1) if isinstance(part, int) else part for part in location)
+    location, kind = [part for part in problem["loc"] if part != "[key]"], problem["type"]
+    # A single [layout] is the first of a list, but its writer does not see a list.
+    shown = [part for part in location if part != 0 or location[0] != "layout"]
+    place = ".".join(str(part + 1) if isinstance(part, int) else part for part in shown)
     if kind == "tuple_type":
         return (
             f"{place}: write {f'[[{place}]] above each one' if len(location) == 1 else 'a list, in square brackets'}."
         )
+    if "[key]" in problem["loc"]:
+        ours = problem["ctx"]["expected"]
+        return f"{place}: there is no such field. Put our name first, and then yours. Ours is one of {ours}."
     if kind not in ("extra_forbidden", "unexpected_keyword_argument"):
         return f"{place}: {problem['msg'].removeprefix('Value error, ')}."
     if len(location) > 1:
-        return f"{place}: there is no such setting. [{location[0]}] takes {', '.join(known[location[0]])}."
+        section = [part for part in location[:-1] if isinstance(part, str)]
+        names = reduce(lambda inner, part: inner[part if part in inner else "*"], section, known)
+        return f"{place}: there is no such setting. [{'.'.join(section)}] takes {', '.join(names)}."
     if homes := [section for section, names in known.items() if location[0] in names]:
         return f"{place}: this setting belongs under [{homes[0]}]. Move it there."
     return f"{place}: there is no such section. The sections are {', '.join(known)}."

@@ -37,12 +37,12 @@ def whole_sheet_records(sheets: pd.DataFrame) -> pd.DataFrame:
     return places.assign(sheet=np.arange(len(sheets)), position=-1, mark=OMITTED)
 
 
-def header_row(extract: Extract, headers: Mapping[str, str | None]) -> pd.DataFrame:
-    """Where the extract has its marks, from the `headers` of its fields."""
+def header_rows(extract: Extract, headers: Mapping[str, str | None]) -> pd.DataFrame:
+    """Where each file of the extract has its marks, from the `headers` of its fields."""
     answer = headers.get("answer")
     erased = headers.get("erased") or headers.get("initial") or answer
-    row = {"source_file": extract.table.name, "final": headers.get("final") or answer, "erased": erased}
-    return pd.DataFrame([row], dtype="str")
+    files = list(extract.table.joined) or [extract.table.name]
+    return pd.DataFrame({"source_file": files, "final": headers.get("final") or answer, "erased": erased}, dtype="str")
 
 
 def malformed_sheets(file: str, lines: Codes) -> Sheets:

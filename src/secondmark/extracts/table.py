@@ -15,6 +15,8 @@ from secondmark.errors import InputError, counted, listed
 from secondmark.schemas.layouts import FORMULA_START, MOST_COLUMNS, plain_name
 from secondmark.schemas.stages import Codes
 
+_INVISIBLE = r"[\x{ad}\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}]"
+
 
 @dataclass(frozen=True)
 class Column:
@@ -40,7 +42,7 @@ class Column:
         """Texts that look alike become equal, so that padding or a no-break space does not split a class in two."""
         texts = self.raw
         if pc.any(pc.match_substring_regex(texts, r"[^ -~]|  ")).as_py():
-            visible = pc.replace_substring_regex(texts, r"\p{Cf}", "")
+            visible = pc.replace_substring_regex(texts, _INVISIBLE, "")
             texts = pc.utf8_normalize(pc.replace_substring_regex(visible, r"[\s\p{Z}\x00]+", " "), "NFC")
         return pc.utf8_trim(texts, " ")
 
@@ -58,13 +60,14 @@ class Column:
         used[codes] = True
         return replace(self, raw=self.raw.filter(used), codes=(used.cumsum(dtype=np.int32) - 1)[codes])
 
-    def cut(self, start: int, length: int | None = None) -> pa.Array:
+    def cut(self, start: int, length: int, step: int = 1) -> pa.Array:
         """The characters of each raw text from `start`, which counts from 1."""
         first = self.padding + start - 1
-        stop = None if length is None else first + length
         if pc.all(pc.string_is_ascii(self.raw)).as_py():
-            return pc.binary_slice(self.raw.cast(pa.large_binary()), first, stop or 2**31).cast(pa.large_string())
-        return pc.utf8_slice_codeunits(self.raw, first, stop)
+            return pc.binary_slice(self.raw.cast(pa.large_binary()), first, first + length, step).cast(
+                pa.large_string()
+            )
+        return pc.utf8_slice_codeunits(self.raw, first, first + length, step)
 
     def part(self, start: int, length: int) -> "Column":
         texts = self.cut(start, length).dictionary_encode()
@@ -82,6 +85,8 @@ class Table:
     lines: NDArray[np.int64]
     malformed_lines: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     """Rows that could not be split into the columns. They appear nowhere else."""
+    joined: dict[str, int] = field(default_factory=dict)
+    """If it was joined from several files, the number of rows from each. `name` is then the first."""
 
     @classmethod
     def of(
@@ -103,11 +108,23 @@ class Table:
 
     @property
     def header_place(self) -> str:
-        return f"{self.name} line {self.header_line}" if self.header_line else self.name
+        place = f"{self.name} line {self.header_line}" if self.header_line else self.name
+        return f"{place}, and {counted(len(self.joined) - 1, 'file')} like it" if self.joined else place
+
+    @property
+    def files(self) -> pd.Categorical:
+        """Each row's."""
+        rows = self.joined or {self.name: len(self.lines)}
+        return pd.Categorical.from_codes(np.arange(len(rows), dtype=np.int32).repeat(list(rows.values())), list(rows))
+
+    def place(self, row: int) -> str:
+        return f"{self.files[row]} line {self.lines[row]}"
 
     def take(self, rows: NDArray[Any]) -> "Table":
+        """`rows` are in order."""
         columns = {name: column.take(rows) for name, column in self.columns.items()}
-        return replace(self, columns=columns, lines=self.lines[rows])
+        joined = dict(self.files[rows].value_counts()) if self.joined else {}
+        return replace(self, columns=columns, lines=self.lines[rows], joined=joined)
 
     def without(self, rows: Codes) -> "Table":
         return self.take(np.delete(np.arange(len(self.lines)), rows)) if len(rows) else self
@@ -116,8 +133,7 @@ class Table:
         """These columns as text, null if the file lacks them, with each row's place."""
         absent = pd.Series(pa.nulls(len(self.lines), pa.large_string()), dtype="str")
         columns = {name: self.columns[name].text() if name in self.columns else absent for name in names}
-        file = pd.Series(pa.repeat(pa.scalar(self.name, pa.large_string()), len(self.lines)), dtype="str")
-        return pd.DataFrame({**columns, "source_file": file, "source_line": self.lines})
+        return pd.DataFrame({**columns, "source_file": pd.Series(self.files).astype("str"), "source_line": self.lines})
 
     def header_problems(self, required: Iterable[str], optional: Iterable[str] = ()) -> list[str]:
         required = list(required)

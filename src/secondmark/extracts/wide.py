@@ -7,7 +7,7 @@ from secondmark.extracts.cells import Cells, Labels
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms, Item
 from secondmark.extracts.item_columns import ByHeader, InString, ItemColumns, item_columns
-from secondmark.extracts.sheets import Sheets, header_row, not_given, whole_sheet_records
+from secondmark.extracts.sheets import Sheets, header_rows, not_given, whole_sheet_records
 from secondmark.schemas.input_settings import Layout, Source
 from secondmark.schemas.layouts import ERASED_SUFFIX, MARK_FIELDS, is_pattern
 from secondmark.schemas.stages import Codes
@@ -52,7 +52,7 @@ def read_wide(extract: Extract, forms: Forms, labels: Labels) -> Sheets:
     sheets = sheets.assign(form=form, malformed=0, stray_marks=strays * (not in_string), overlong=strays * in_string)
     patterns = {name: source.header for name, source in sources.items() if is_pattern(source.header or "")}
     final, erased = (part.T for part in (final, erased))
-    return Sheets(sheets, final, erased, whole_sheet_records(sheets), header_row(extract, patterns), warnings)
+    return Sheets(sheets, final, erased, whole_sheet_records(sheets), header_rows(extract, patterns), warnings)
 
 
 def _sources(layout: Layout) -> dict[str, Source]:
@@ -123,6 +123,6 @@ def _refuse_trimmed_strings(extract: Extract, erased: Codes) -> None:
     with_erasures = np.flatnonzero((erased >= 0).any(axis=0))
     if len(with_erasures) >= _FEWEST_TRIMMED and len(erased) > 1 and (erased[0, with_erasures] >= 0).all():
         raise InputError(
-            f"{extract.table.name} line {extract.table.lines[with_erasures[0]]}: every string of erasures begins with "
+            f"{extract.table.place(with_erasures[0])}: every string of erasures begins with "
             "a mark, so its leading blanks seem to have been cut off. Export the file again without trimming."
         )

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from secondmark.errors import InputError, listed, quoted
 from secondmark.extracts.formats.heading import SEARCHED_ROWS, Heading
@@ -24,18 +24,19 @@ def read_workbook(name: str, content: bytes, heading: Heading) -> list[Table]:
     try:
         if zipfile.is_zipfile(BytesIO(content)):
             _measure(name, content)
-        book = CalamineWorkbook.from_filelike(BytesIO(content), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(BytesIO(content))
         found = {
-            title: _as_table(name, book.get_sheet_by_name(title).to_python(False, preserve_errors=True), heading)
+            title: _as_table(name, book.get_sheet_by_name(title, load_merged_cells=False), heading)
             for title in _titles(name, book, heading.worksheet)
         }
     except (CalamineError, zipfile.BadZipFile, zlib.error):
         raise InputError(
             f"{name}: the file is cut short, damaged, protected by a password or not a workbook. Save it again."
         ) from None
-    tables = {title: table for title, table in found.items() if table and len(table.lines)}
+    tables = {title: table for title, table in found.items() if table}
     if not tables:
         raise heading.not_found(name)
+    tables = {title: table for title, table in tables.items() if len(table.lines)}
     return [replace(table, name=f"{name}[{title}]") if len(tables) > 1 else table for title, table in tables.items()]
 
 
@@ -65,7 +66,8 @@ def _titles(name: str, book: CalamineWorkbook, chosen: str | None) -> list[str]:
     )
 
 
-def _as_table(name: str, rows: list[list[Any]], heading: Heading) -> Table | None:
+def _as_table(name: str, sheet: CalamineSheet, heading: Heading) -> Table | None:
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     if not (found := heading.find([list(map(_as_text, row)) for row in rows[:SEARCHED_ROWS]])):
         return None
     header_line, header = found

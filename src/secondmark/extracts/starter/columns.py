@@ -154,4 +154,6 @@ def _by_number(columns: list[Column]) -> list[Family]:
         return []
     first, step = full[0].number, full[-1].number - full[-2].number
     others = [own for own in columns if own.number > first and all(own is not answers for answers in full)]
-    return [Family({"column": own[0].number, "step": step}, "", _marks(own)) for own in (full, others) if any(_marks(own))]
+    return [
+        Family({"column": own[0].number, "step": step}, "", _marks(own)) for own in (full, others) if any(_marks(own))
+    ]
