@@ -30,14 +30,19 @@ def demo(tmp_path_factory):
 
 
 @pytest.fixture
-def browse():
-    """Opens a report in Chromium. The test fails if the page logs an error or loads anything but itself."""
+def page():
     if not (chromium := shutil.which("chromium")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("chromium is not on PATH")
     with sync_playwright() as playwright:
-        page, faults = playwright.chromium.launch(executable_path=chromium).new_page(), []
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", faults.append)
-        page.on("request", lambda request: request.url.endswith("/index.html") or faults.append(request.url))
-        yield lambda file: page.goto(file.as_uri()) and page
-        assert faults == []
+        yield playwright.chromium.launch(executable_path=chromium).new_page()
+
+
+@pytest.fixture
+def browse(page):
+    """Opens a report in Chromium. The test fails if the page logs an error or loads anything but itself."""
+    faults = []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("request", lambda request: request.url.endswith("/index.html") or faults.append(request.url))
+    yield lambda file: page.goto(file.as_uri()) and page
+    assert faults == []

@@ -4,6 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from secondmark.extracts.settings import read_design
@@ -40,7 +41,8 @@ def test_the_example_layouts_read_their_examples(tmp_path, number):
     chosen, extract = (examples("layouts.md", language)[number] for language in ("toml", "text"))
     key = "item_id,key\nq1,B\n" + "q2,C\nq3,C\nq4,A\n" * (number == 0)
     read = validate(tmp_path, extract, key, **tomllib.loads(chosen))
-    assert (read.final[:, 0].tolist(), read.erased.max(axis=1).tolist()) == ([1, 1], [3, -1])
+    labels = np.array([*read.options[0], ""])
+    assert (list(labels[read.final[:, 0]]), list(labels[read.erased.max(axis=1)])) == (["B", "B"], ["D", ""])
 
 
 def test_the_design_shown_is_the_realistic_preset(tmp_path):

@@ -1,10 +1,11 @@
 """The errors that secondmark raises on purpose, and the wording that their messages share."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Collection, Iterable
 from itertools import islice, pairwise
-from typing import Literal
+from typing import ClassVar, Literal, Self
 
-Cause = Literal["input", "service", "system", "program"]
+Cause = Literal["input", "passing", "program"]
 
 _MOST_LISTED, _LONGEST_QUOTE = 12, 40
 
@@ -24,24 +25,43 @@ class InputError(ValueError):
 
 
 class ServiceError(RuntimeError):
-    """Prefect or Dask could not be started or reached."""
+    """Prefect or Dask could not be started or reached, or a run ended without a result."""
 
 
 class StageError(RuntimeError):
-    """A stage failed. The details may quote student records, so they are in a private file and not in the message."""
+    """A stage failed. Prefect stores this message, so `summary` quotes no record."""
 
-    def __init__(self, stage: str, details_file: str, cause: Cause) -> None:
-        super().__init__(stage, details_file, cause)
-        self.stage, self.details_file, self.cause = stage, details_file, cause
+    _WORDS: ClassVar[dict[Cause, str]] = {
+        "input": "refused the input",
+        "passing": "met a fault that may pass",
+        "program": "failed",
+    }
+
+    def __init__(self, stage: str, cause: Cause, summary: str) -> None:
+        super().__init__(stage, cause, summary)
+        self.stage, self.cause, self.summary = stage, cause, summary
 
     def __str__(self) -> str:
-        outcome = "refused the input" if self.cause == "input" else "failed"
-        return f"The {self.stage} stage {outcome}. The details are in {self.details_file}"
+        return f"The {self.stage} stage {self._WORDS[self.cause]}: {self.summary}"
+
+    @classmethod
+    def parse(cls, message: str | None) -> Self | None:
+        """The error that a flow run's final message came from."""
+        for cause, words in cls._WORDS.items():
+            if found := re.fullmatch(rf"The (\w+) stage {words}: (.*)", message or "", re.DOTALL):
+                return cls(found[1], cause, found[2])
+        return None
+
+
+def without_records(message: str, known: Collection[str]) -> str:
+    """Blank out what the message quotes from a file, unless it is a single mark or one of the `known` names."""
+    blanked = re.sub(r'"([^"]*)"', lambda text: text[0] if len(text[1]) < 2 or text[1] in known else '"..."', message)
+    return re.sub(r"(?i)(\.xls.?)\[[^\]]*\]", r"\1[...]", re.sub(r'"\.\.\."(, "\.\.\.")+', '"..."', blanked))
 
 
 def quoted(text: str) -> str:
     """Text from a user's file, cut short and with control characters spelt out, so that it is safe to print."""
-    short = text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..."
+    short = (text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...").replace('"', "'")
     return '"' + "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in short) + '"'
 
 

@@ -119,8 +119,8 @@ def test_a_supplied_norm_that_does_not_fit_is_named_and_flags_no_one(norms, tmp_
     ("change", "message"),
     [
         (lambda lines: lines[:-1], 'missing or repeated: "districts_lean_sd"'),
-        (lambda lines: [*lines[:-1], ",districts_lean_sd,-1"], 'line 20: found "-1", not a number from 0 to 5'),
-        (lambda lines: [*lines, ",slope,1"], 'line 21: a norm has no parameter "slope"'),
+        (lambda lines: [*lines[:-1], ",districts_lean_sd,-1,"], 'line 20: found "-1", not a number from 0 to 5'),
+        (lambda lines: [*lines, ",slope,1,"], 'line 21: a norm has no parameter "slope"'),
         (lambda lines: [lines[0], *(test + line for test in "ab" for line in lines[1:])], 'for the tests "a", "b"'),
     ],
 )

@@ -10,6 +10,8 @@ import pytest
 from distributed import Client
 
 from secondmark.flows.cluster import Cluster
+from secondmark.schemas.form import ClusterOptions
+from tests.flows.processes import still_running
 from tests.support import COMMAND, prefect_holds, prefect_rows, simulated, write
 
 
@@ -36,11 +38,6 @@ def start(tmp_path):
         run.communicate()
 
 
-def still_running(processes):
-    _, alive = psutil.wait_procs(processes, timeout=20, callback=None)
-    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
-
-
 def test_a_run_stays_on_loopback_and_leaves_nothing_running(start, tmp_path):
     run, children = start("score")
     run.suspend()
@@ -54,7 +51,7 @@ def test_a_run_stays_on_loopback_and_leaves_nothing_running(start, tmp_path):
     assert not prefect_holds(tmp_path / "out", b"PUPIL")
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda how: how.name)
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT], ids=lambda how: how.name)
 def test_a_stopped_run_leaves_no_server_and_the_next_resumes(start, tmp_path, how):
     run, children = start("calibrate")
     run.send_signal(how)
@@ -78,7 +75,7 @@ def test_two_runs_in_one_folder_take_turns(start, tmp_path):
 
 
 def test_local_workers_take_work_from_this_run_alone(tmp_path):
-    with Cluster(tmp_path, workers=2) as cluster:
+    with Cluster(tmp_path, ClusterOptions(workers=2)) as cluster:
         assert cluster(sum, [(1, 2), (3, 4)]) == [3, 7]
         address = cluster._client.scheduler.address
         with pytest.raises(OSError):

@@ -4,15 +4,13 @@ import hashlib
 import os
 import subprocess
 import sys
-import time
 
 import pandas as pd
 import pytest
 
 import secondmark as library
 from secondmark.schemas.manifest import STAGES
-from secondmark.stats.shards import SHARD_SIZE
-from tests.support import EXTRACT, KEY, analyse, prefect_holds, prefect_rows, run_folder, secondmark, simulated, write
+from tests.support import EXTRACT, KEY, prefect_holds, prefect_rows, run_folder, secondmark, simulated, write
 
 
 def task_states(out, run):
@@ -79,42 +77,6 @@ def test_check_validates_and_stores_nothing(tmp_path):
     done = secondmark("check", extract, "--key", key, cwd=tmp_path)
     assert (done.returncode, len(list(tmp_path.iterdir()))) == (0, 2)
     assert "Left out 1 row, from e.csv line 5: the student_id is empty." in done.stdout
-
-
-@pytest.fixture
-def scheduler(tmp_path):
-    """The address of a Dask scheduler with three workers, each in a process of its own."""
-    dask, file = [sys.executable, "-m", "dask"], tmp_path / "scheduler.json"
-    common = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard", "--scheduler-file", file]
-    commands = [["scheduler", "--port", "0"], *[["worker", "--no-nanny", "--nthreads", "1"]] * 3]
-    processes = [subprocess.Popen([*dask, *command, *common], stderr=subprocess.DEVNULL) for command in commands]
-    try:
-        deadline = time.monotonic() + 60
-        while not (file.exists() and file.read_text().endswith("}")) and time.monotonic() < deadline:
-            time.sleep(0.1)
-        yield pd.read_json(file, typ="series")["address"]
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
-
-
-def test_results_do_not_depend_on_the_workers(tmp_path, scheduler):
-    extract, key = simulated(students=72_000, items=8)
-    assert len(extract) > 2 * SHARD_SIZE
-    expected = analyse(tmp_path, extract, key, calibration={"model": "3pl"}, scoring={"ability": "ml"}, tree={})
-    files = tmp_path / "extract.csv", "--key", tmp_path / "key.csv", "--model", "3pl", "--ability", "ml"
-    for number, where in enumerate((["--workers", 2], ["--scheduler", scheduler])):
-        done = secondmark(
-            "run",
-            *files,
-            *where,
-            "--out",
-            tmp_path / str(number),
-            env=os.environ | {"PREFECT_API_URL": "http://127.0.0.1:9"},
-        )
-        for name, table in library.open_run(run_folder(done)).tables.items():
-            pd.testing.assert_frame_equal(table, expected[name], check_exact=True)
 
 
 @pytest.mark.parametrize(

@@ -1,17 +1,25 @@
 """Dask as a map over shards."""
 
 import logging
+import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, Future, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster, Security
+from distributed.comm.core import CommClosedError
 
 from secondmark.errors import ServiceError
+from secondmark.flows.on_worker import Held, run_step, use_one_thread
+from secondmark.lineage.digests import source_digest
+from secondmark.lineage.folders import draft_folder
+from secondmark.schemas.form import ClusterOptions
 
 # Nobody watches this cluster, so it serves nothing over HTTP and does not profile itself.
 _LOCAL_CONFIG = {
@@ -20,6 +28,7 @@ _LOCAL_CONFIG = {
     "distributed.worker.profile.enabled": False,
     "distributed.admin.system-monitor.gil.enabled": False,
 }
+_CONNECT_SECONDS, _LOOK_SECONDS, _WORKERLESS_SECONDS = 10, 5, 120
 
 
 class Cluster:
@@ -29,8 +38,9 @@ class Cluster:
     time, and no worker can outlive a killed run.
     """
 
-    def __init__(self, scratch: Path, workers: int = 0, scheduler: str = "") -> None:
-        self._scratch, self._workers, self._scheduler = scratch, workers or CPU_COUNT, scheduler
+    def __init__(self, out: Path, options: ClusterOptions) -> None:
+        use_one_thread()
+        self._out, self._options = out, options
         self._resources = ExitStack()
         self._client: Client | None = None
         self._shards: Sequence[Any] | None = None
@@ -40,26 +50,56 @@ class Cluster:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._placed = []
+        self._client, self._shards, self._placed = None, None, []
         self._resources.close()
 
     def __call__(self, function: Callable[[Any], Any], shards: Sequence[Any]) -> list[Any]:
-        client = self._client = self._client or self._connect()
-        if shards is not self._shards:
-            # A fit maps over the same shards many times. As tasks, not scattered data, they survive a lost worker.
-            self._placed = [client.submit(_Held(shard), key=f"shard-{uuid4()}") for shard in shards]
-            self._shards = shards
-        return list(client.gather(client.map(function, self._placed, key=f"step-{uuid4()}", pure=False)))
+        client = self._client = self._client or (self._connect() if self._options.scheduler else self._start())
+        try:
+            if shards is not self._shards:
+                # A fit maps over the same shards many times. As tasks, not scattered data, they survive a lost worker.
+                self._placed = [client.submit(Held(shard), key=f"shard-{uuid4()}") for shard in shards]
+                self._shards = shards
+            step = partial(run_step, source_digest(), function)
+            return self._gather(client, client.map(step, self._placed, key=f"step-{uuid4()}", pure=False))
+        except Exception as error:
+            is_lost = isinstance(error, KilledWorker | CancelledError | CommClosedError) or client.status != "running"
+            # The stage's next attempt starts from a new connection.
+            self.__exit__()
+            if is_lost:
+                raise ServiceError("Dask lost its scheduler, or several workers in a row. Check their logs.") from error
+            raise
+
+    def _gather(self, client: Client, futures: list[Future[Any]]) -> list[Any]:
+        deadline = time.monotonic() + _WORKERLESS_SECONDS
+        while self._options.scheduler and (waiting := [future for future in futures if not future.done()]):
+            with suppress(TimeoutError):
+                waiting[-1].exception(timeout=_LOOK_SECONDS)
+                continue
+            if client.nthreads():
+                deadline = time.monotonic() + _WORKERLESS_SECONDS
+            elif time.monotonic() > deadline:
+                raise ServiceError(f"The Dask scheduler at {self._options.scheduler} has no workers. Start some.")
+        return list(client.gather(futures))
 
     def _connect(self) -> Client:
-        if self._scheduler:
-            try:
-                return self._resources.enter_context(Client(self._scheduler, set_as_default=False, timeout=10))
-            except (OSError, ValueError) as error:
-                raise ServiceError(f"No Dask scheduler answers at {self._scheduler}. Check --scheduler.") from error
-        self._resources.enter_context(dask.config.set(_LOCAL_CONFIG | {"temporary-directory": str(self._scratch)}))
+        options, security = self._options, None
+        if options.has_tls:
+            files = {"tls_client_cert": options.tls_cert, "tls_client_key": options.tls_key or None}
+            security = Security(require_encryption=True, tls_ca_file=options.tls_ca_file, **files)
+        try:
+            client = Client(options.scheduler, security=security, set_as_default=False, timeout=_CONNECT_SECONDS)
+        except (OSError, ValueError, TypeError) as error:
+            raise ServiceError(
+                f"No Dask scheduler accepts us at {options.scheduler}. Check --scheduler and any TLS certificates."
+            ) from error
+        return self._resources.enter_context(client)
+
+    def _start(self) -> Client:
+        scratch = self._resources.enter_context(draft_folder(self._out))
+        self._resources.enter_context(dask.config.set(_LOCAL_CONFIG | {"temporary-directory": str(scratch)}))
         local = LocalCluster(
-            n_workers=self._workers,
+            n_workers=self._options.workers or CPU_COUNT,
             threads_per_worker=1,
             processes=False,
             memory_limit=None,
@@ -72,13 +112,3 @@ class Cluster:
             silence_logs=logging.ERROR,
         )
         return self._resources.enter_context(Client(self._resources.enter_context(local), set_as_default=False))
-
-
-class _Held:
-    """Carries a shard to a worker without Dask searching it for task syntax."""
-
-    def __init__(self, shard: Any) -> None:
-        self.shard = shard
-
-    def __call__(self) -> Any:
-        return self.shard

@@ -1,118 +1,121 @@
-"""A private Prefect server for one run: on loopback, behind a password, with its history under --out."""
+"""The Prefect server that a process talks to: a private one under --out, or the one that the settings name.
+
+Prefect reads its settings when it is imported, so a process can choose only once, and imports Prefect afterwards.
+"""
 
 import logging
 import os
-import secrets
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import httpx
-from filelock import FileLock, Timeout
 
-from secondmark.errors import ServiceError
+from secondmark.errors import InputError, ServiceError
 from secondmark.lineage.folders import private_folder
 from secondmark.tasks import TELEMETRY_OFF
 
-_START_SECONDS, _RECORD_SECONDS = 180, 30
+_START_SECONDS = 180
+# What a team's server may need. Any other of the user's Prefect settings is set aside.
+_TEAM_VARIABLES = ("PREFECT_API_AUTH_STRING", "PREFECT_API_KEY", "PREFECT_API_SSL_CERT_FILE")
 _progress = logging.getLogger("secondmark")
 
 
 @dataclass(frozen=True)
 class Server:
-    api: httpx.Client
-    log: Path
+    api_url: str
+    login: str = ""
+    """Only of a private server."""
+    process: subprocess.Popen[bytes] | None = None
+    """Only if this process started it."""
+    log: Path | None = None
 
     def wait_until_ready(self) -> None:
-        try:
-            self.api.get("/health", timeout=_START_SECONDS).raise_for_status()
-        except httpx.HTTPError as error:
-            raise _not_started(self.log) from error
+        if self.process:
+            try:
+                httpx.get(f"{self.api_url}/health", timeout=_START_SECONDS, trust_env=False).raise_for_status()
+            except httpx.HTTPError as error:
+                raise _not_started(self.log) from error
 
-    def close_dead_runs(self) -> None:
-        """Only one run at a time has the server, so any that still looks active was killed."""
-        active = {"flow_runs": {"state": {"type": {"any_": ["PENDING", "RUNNING"]}}}}
-        crashed = {"state": {"type": "CRASHED", "message": "The process was killed."}, "force": True}
-        for run in self.api.post("/flow_runs/filter", json=active).raise_for_status().json():
-            self.api.post(f"/flow_runs/{run['id']}/set_state", json=crashed).raise_for_status()
 
-    def wait_until_recorded(self, flow_run_id: str, tasks: int) -> None:
-        """Task runs reach the database after the flow has ended, and stopping sooner would lose them."""
-        finished: dict[str, Any] = {
-            "flow_runs": {"id": {"any_": [flow_run_id]}},
-            "task_runs": {"state": {"type": {"any_": ["COMPLETED", "FAILED", "CRASHED"]}}},
-        }
-        deadline = time.monotonic() + _RECORD_SECONDS
-        while self.api.post("/task_runs/count", json=finished).raise_for_status().json() < tasks:
-            if time.monotonic() > deadline:
-                _progress.warning("Prefect did not record every task of this run. Its log is %s", self.log)
-                return
-            time.sleep(0.03)
+def use_server(out: Path, api_url: str, login: str = "") -> Server:
+    """Point this process at a running server, whatever its Prefect profile says."""
+    _configure(out, login)
+    os.environ["PREFECT_API_URL"] = api_url
+    return Server(api_url, login)
 
 
 @contextmanager
-def private_server(out: Path) -> Iterator[Server]:
-    """Start the server and point this process at it, whatever its Prefect profile says. Import Prefect afterwards."""
-    home = private_folder(out, "prefect").absolute()
-    log, password = home / "server.log", secrets.token_urlsafe(24)
-    with _turn_at(home), log.open("w") as log_file:
-        _configure(home, f"secondmark:{password}")
-        command = [sys.executable, "-m", "secondmark.flows.server_process"]
-        pipe = subprocess.PIPE
-        # In a session of its own, so that Ctrl-C leaves it up to record the interrupted run.
-        with subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=log_file, cwd=home, start_new_session=True
-        ) as process:
-            port = process.stdout.readline().decode().strip() if process.stdout else ""
-            if not port:
-                raise _not_started(log)
-            url = os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{port}/api"
-            os.environ["PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL"] = "CRITICAL"
-            with httpx.Client(
-                base_url=url, auth=("secondmark", password), trust_env=False, timeout=_RECORD_SECONDS
-            ) as api:
-                yield Server(api, log)
+def private_server(out: Path, login: str, port: int | None = None) -> Iterator[Server]:
+    """Start one on loopback, and point this process at it. The caller holds the lock "server".
+
+    With a `port`, which may be 0 for any, it has the UI and runs schedules.
+    """
+    home = _configure(out, login)
+    log, command = home / "server.log", [sys.executable, "-m", "secondmark.flows.server_process"]
+    pipe, arguments = subprocess.PIPE, [] if port is None else [str(port)]
+    # In a session of its own, so that Ctrl-C leaves it up to record the interrupted run.
+    with (
+        log.open("w") as log_file,
+        subprocess.Popen(
+            command + arguments, stdin=pipe, stdout=pipe, stderr=log_file, cwd=home, start_new_session=True
+        ) as process,
+    ):
+        answer = process.stdout.readline().decode().strip() if process.stdout else ""
+        if not answer.isdigit():
+            raise InputError(f"Port {port}: {answer}. Give --port another.") if answer else _not_started(log)
+        url = os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{answer}/api"
+        yield Server(url, login, process, log)
 
 
-def _not_started(log: Path) -> ServiceError:
+@contextmanager
+def explained_faults(server: Server) -> Iterator[None]:
+    try:
+        yield
+    except httpx.HTTPError as error:
+        status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+        if status in (401, 403):
+            raise ServiceError(
+                f"The Prefect server at {server.api_url} refused the login. Set PREFECT_API_AUTH_STRING."
+            ) from error
+        log = f" Its log is {server.log}." if server.log else ""
+        raise ServiceError(
+            f"The Prefect server at {server.api_url} {'failed' if status else 'does not answer'}.{log} Check that it "
+            "runs and that its disk has room, and run again. Finished stages are kept."
+        ) from error
+
+
+def _not_started(log: Path | None) -> ServiceError:
     return ServiceError(
-        f"The Prefect server did not start. Its log is {log}. If its database is damaged, delete {log.parent}, "
-        "which loses Prefect's history and no run."
+        f"The Prefect server did not start. Its log is {log}. Check that the disk has room. If the database is "
+        "damaged, delete the folder of that log, which loses Prefect's history and no run."
     )
 
 
-@contextmanager
-def _turn_at(home: Path) -> Iterator[None]:
-    """One server at a time may use a Prefect database."""
-    lock = FileLock(home / "server.lock")
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        _progress.info("Waiting for another run that is using %s", home.parent)
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
-
-
-def _configure(home: Path, credentials: str) -> None:
-    for name in [name for name in os.environ if name.upper().startswith("PREFECT_") and name not in TELEMETRY_OFF]:
+def _configure(out: Path, login: str) -> Path:
+    """`login` is a private server's. Returns Prefect's home."""
+    home, kept = private_folder(out, "prefect").absolute(), {*TELEMETRY_OFF, *(() if login else _TEAM_VARIABLES)}
+    for name in [name for name in os.environ if name.upper().startswith("PREFECT_") and name not in kept]:
         del os.environ[name]
     os.environ.update(
         PREFECT_HOME=str(home),
-        PREFECT_API_AUTH_STRING=credentials,
-        PREFECT_SERVER_API_AUTH_STRING=credentials,
-        PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS="http://127.0.0.1",
         PREFECT_SERVER_EPHEMERAL_ENABLED="false",
-        PREFECT_SERVER_UI_ENABLED="false",
         PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS="false",
-        # An office proxy must not carry the traffic between two processes of this machine.
-        NO_PROXY="*",
-        no_proxy="*",
+        PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL="CRITICAL",
+        PREFECT_LOGGING_TO_API_BATCH_INTERVAL="0.5",
     )
+    if login:
+        os.environ.update(
+            PREFECT_API_AUTH_STRING=login,
+            PREFECT_SERVER_API_AUTH_STRING=login,
+            PREFECT_SERVER_API_CORS_ALLOWED_ORIGINS="http://127.0.0.1",
+            PREFECT_SERVER_UI_API_URL="/api",
+            PREFECT_SERVER_UI_STATIC_DIRECTORY=str(home / "ui"),
+            # An office proxy must not carry the traffic between two processes of this machine.
+            NO_PROXY="*",
+            no_proxy="*",
+        )
+    return home

@@ -14,9 +14,14 @@ from typing import Any
 _GRACE_SECONDS = 10
 
 
-def serve() -> None:
+def serve(port: int | None) -> None:
+    """Without a `port` it only records runs."""
     # Clients can connect at once, and wait in the queue while Prefect loads.
-    listener = socket.create_server(("127.0.0.1", 0))
+    try:
+        listener = socket.create_server(("127.0.0.1", port or 0))
+    except OSError as error:
+        print(os.strerror(error.errno or 0), flush=True)
+        return
     print(listener.getsockname()[1], flush=True)
     running: list[Any] = []
 
@@ -34,7 +39,7 @@ def serve() -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    app = create_app(ephemeral=True)
+    app = create_app(ephemeral=port is None)
     gc.freeze()
     gc.enable()
     running.append(uvicorn.Server(uvicorn.Config(app, log_level="warning", lifespan="on", timeout_graceful_shutdown=1)))
@@ -43,4 +48,4 @@ def serve() -> None:
 
 
 if __name__ == "__main__":
-    serve()
+    serve(int(sys.argv[1]) if sys.argv[1:] else None)

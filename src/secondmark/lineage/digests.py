@@ -10,7 +10,7 @@ from typing import Any
 
 _PACKAGES = (
     *("secondmark", "numpy", "scipy", "numba", "pandas", "pyarrow"),
-    *("great-expectations", "prefect", "distributed", "jinja2", "matplotlib"),
+    *("great-expectations", "prefect", "distributed", "jinja2", "matplotlib", "python-calamine"),
 )
 
 
@@ -35,9 +35,14 @@ def versions() -> dict[str, str]:
     return {"python": platform.python_version()} | {name: version(name) for name in _PACKAGES}
 
 
-@cache
 def code_digest() -> str:
-    """Changes with any source file or template, and with the libraries that compute."""
+    """Changes with our source, and with the libraries that compute."""
+    return value_digest([versions(), source_digest()])
+
+
+@cache
+def source_digest() -> str:
+    """Of every source file and template."""
     root = Path(__file__).parents[1]
     files = sorted(path for path in root.rglob("*") if path.suffix in {".py", ".html", ".css"})
-    return value_digest([versions(), {path.relative_to(root).as_posix(): file_digest(path) for path in files}])
+    return value_digest({path.relative_to(root).as_posix(): file_digest(path) for path in files})

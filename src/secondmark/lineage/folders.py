@@ -6,7 +6,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
 from secondmark.errors import InputError
+
+# It gets emptied, so its name must be one that no user's own folder has.
+_SCRATCH = ".secondmark-scratch"
 
 
 def private_folder(out: Path, name: str) -> Path:
@@ -20,21 +25,46 @@ def private_folder(out: Path, name: str) -> Path:
     return out / name
 
 
-def scratch_folder(out: Path) -> Path:
-    """For work in progress. It gets emptied, so its name must be one that no user's own folder has."""
-    return private_folder(out, ".secondmark-scratch")
+def lock(out: Path, name: str) -> FileLock:
+    """A lock among all processes that use `out`. The system releases it when its holder ends, however it ends."""
+    return FileLock(private_folder(out, ".secondmark-locks") / name, mode=0o600, thread_local=False)
 
 
-def clear_scratch(out: Path) -> None:
-    """Remove what killed runs left half written. No other run may be using `out`."""
-    shutil.rmtree(scratch_folder(out), ignore_errors=True)
+def is_held(file: Path | str) -> bool:
+    try:
+        with FileLock(file, mode=0o600).acquire(timeout=0):
+            return False
+    except Timeout:
+        return True
 
 
 @contextmanager
 def draft_folder(out: Path) -> Iterator[Path]:
     """A folder to fill and then rename into place. If it is still here at the end, it is removed."""
-    draft = Path(tempfile.mkdtemp(dir=scratch_folder(out)))
+    with lock(out, "scratch"):
+        root = Path(tempfile.mkdtemp(dir=private_folder(out, _SCRATCH)))
+        in_use = FileLock(root / "lock", mode=0o600).acquire()
     try:
-        yield draft
+        (root / "draft").mkdir(mode=0o700)
+        yield root / "draft"
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(root / "draft", ignore_errors=True)
+        with lock(out, "scratch"):
+            in_use.lock.release()
+            shutil.rmtree(root, ignore_errors=True)
+
+
+def clear_scratch(out: Path) -> None:
+    """Remove what killed runs left half written."""
+    with lock(out, "scratch"):
+        for root in private_folder(out, _SCRATCH).iterdir():
+            if root.is_dir() and not is_held(root / "lock"):
+                shutil.rmtree(root, ignore_errors=True)
+
+
+def replace_file(out: Path, file: Path, text: str) -> None:
+    """Readers see the old text or the new, never a part."""
+    with draft_folder(out) as draft:
+        (draft / file.name).touch(mode=0o600)
+        (draft / file.name).write_text(text, "utf-8")
+        (draft / file.name).replace(file)

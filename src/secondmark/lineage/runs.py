@@ -1,22 +1,23 @@
 """Sealing a run folder, and opening one."""
 
 import json
-import secrets
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-import pandas as pd
 from pydantic import BaseModel
 
 from secondmark.errors import InputError
-from secondmark.lineage.digests import code_digest, file_digest, folder_digests, versions
+from secondmark.lineage.digests import code_digest, file_digest, folder_digests, value_digest, versions
 from secondmark.lineage.folders import draft_folder, private_folder
 from secondmark.schemas.manifest import FORMAT_VERSION, MANIFEST_NAME, InputFile, Manifest, StageRecord
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def seal_run(
@@ -28,9 +29,16 @@ def seal_run(
     stages: Sequence[StageRecord],
     flow_run_id: str,
 ) -> Path:
-    """Copy each of `sources` to its place in a new folder of `out/kind`, write its manifest and make it read-only."""
-    now = datetime.now(UTC)
-    run_id = f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+    """Copy each of `sources` to its place in a new folder of `out/kind`, write its manifest and make it read-only.
+
+    A flow run that has sealed the same results before, and was killed before it could say so, gets that folder again.
+    """
+    now, chosen = datetime.now(UTC), settings.model_dump(mode="json")
+    ending = value_digest([flow_run_id, chosen, [(stage.key, stage.digest) for stage in stages]])[:6]
+    for earlier in private_folder(out, kind).glob(f"*-{ending}"):
+        if open_run(earlier).manifest.prefect_flow_run_id == flow_run_id:
+            return earlier
+    run_id = f"{now:%Y%m%dT%H%M%SZ}-{ending}"
     with draft_folder(out) as draft:
         for place, source in sources.items():
             shutil.copytree(source, draft / place, dirs_exist_ok=True)
@@ -42,7 +50,7 @@ def seal_run(
             code_digest=code_digest(),
             versions=versions(),
             inputs=list(inputs),
-            settings=settings.model_dump(mode="json"),
+            settings=chosen,
             stages=list(stages),
             files=folder_digests(draft),
         )
@@ -53,16 +61,19 @@ def seal_run(
 
 
 @dataclass(frozen=True)
-class Tables(Mapping[str, pd.DataFrame]):
+class Tables(Mapping[str, "pd.DataFrame"]):
     """A run's tables by name. Each is checked against the manifest when it is read."""
 
     folder: Path
     digests: dict[str, str]
 
-    def __getitem__(self, table: str) -> pd.DataFrame:
+    def __getitem__(self, table: str) -> "pd.DataFrame":
         digest, file = self.digests[table], self.folder / f"{table}.parquet"
         if not file.is_file() or file_digest(file) != digest:
             raise InputError(f"{file}: changed or removed since the run was sealed. Restore it from a copy.")
+        # Loaded only here, so that a look at a manifest is quick.
+        import pandas as pd
+
         return pd.read_parquet(file)
 
     def __iter__(self) -> Iterator[str]:
@@ -84,10 +95,10 @@ class Run:
         digests = {Path(name).stem: digest for name, digest in self.manifest.files.items() if name.endswith(".parquet")}
         return Tables(self.path / "tables", digests)
 
-    def __getitem__(self, table: str) -> pd.DataFrame:
+    def __getitem__(self, table: str) -> "pd.DataFrame":
         return self.tables[table]
 
-    def __getattr__(self, table: str) -> pd.DataFrame:
+    def __getattr__(self, table: str) -> "pd.DataFrame":
         if table.startswith("_") or table not in self.tables.digests:
             raise AttributeError(f"A run has no table {table!r}.")
         return self.tables[table]

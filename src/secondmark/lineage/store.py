@@ -13,7 +13,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from secondmark.lineage.digests import code_digest, folder_digests, value_digest
-from secondmark.lineage.folders import draft_folder, private_folder
+from secondmark.lineage.folders import draft_folder, lock, private_folder
 from secondmark.schemas.manifest import InputFile, StageRecord
 
 Result = TypeVar("Result")
@@ -34,8 +34,10 @@ class Store:
         started = time.perf_counter()
         key = value_digest([stage, code_digest(), [_identity(part) for part in basis]])
         folder = self._folder(stage, key)
-        reusable = _intact_digest(folder)
-        digest = reusable or self._publish(folder, compute())
+        # Another run that needs the same result waits here, and then reuses it.
+        with lock(self.out, folder.name):
+            reusable = _intact_digest(folder)
+            digest = reusable or self._publish(folder, compute())
         return StageRecord(
             stage=stage, key=key, digest=digest, reused=bool(reusable), seconds=round(time.perf_counter() - started, 3)
         )
@@ -54,9 +56,6 @@ class Store:
             _write(draft / "content", {field.name: getattr(result, field.name) for field in fields(result)})
             digest = value_digest(folder_digests(draft / "content"))
             (draft / _DIGEST_FILE).write_text(digest)
-            # Another run may have published the same result meanwhile, and be reading it.
-            if published := _intact_digest(folder):
-                return published
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
         return digest

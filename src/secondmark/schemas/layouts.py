@@ -27,6 +27,7 @@ ExtractField = Literal[
 ]  # fmt: skip
 KeyField = Literal["test_id", "form_id", "item_id", "key", "position", "bank_id", "role"]
 KEY_FIELDS = get_args(KeyField)
+OWN_NAMES = frozenset({*get_args(ExtractField), *KEY_FIELDS})
 
 ERASED_SUFFIX = "_erased"
 KEY_SEPARATOR = "|"

@@ -68,6 +68,7 @@ SHEET_RULES = (
         "Export the file again, whole, with quotes around any text that holds the separator.",
     ),
     _none("key_row", "skip", "the row holds the key", "It needs no action."),
+    _none("unwanted", "skip", "its unit or batch was left out on request", "It needs no action."),
     _present("student_id", "exclude", "the student_id is empty", "Fill in the ids."),
     _between(
         "form",

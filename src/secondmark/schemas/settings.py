@@ -1,11 +1,13 @@
 """The settings file."""
 
-from typing import Annotated, Literal
+import re
+from collections.abc import Iterable
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_validator
 
 from secondmark.schemas.input_settings import KeySettings, Layouts, MarkSettings
-from secondmark.schemas.section import Section
+from secondmark.schemas.section import Section, Texts
 
 ModelName = Literal["nrm", "3pl", "2pl", "rasch"]
 AbilityMethod = Literal["map", "ml"]
@@ -16,6 +18,24 @@ class ValidationSettings(Section):
         default=0.05, ge=0, le=1, description="The run stops if more than this share of the sheets is faulty."
     )
     trust_key: bool = Field(default=False, description="Go on although the key looks wrong or shifted.")
+
+
+class LeaveOutSettings(Section):
+    districts: Texts = Field(default=(), description="Districts whose sheets are listed and not analysed.")
+    schools: Texts = Field(default=(), description="If an id recurs, put its district's before it, as in D01/S003.")
+    classes: Texts = Field(default=(), description="Likewise, as in S003/A or D01/S003/A.")
+    batches: Texts = Field(default=(), description="Scan batches.")
+
+
+class PrefectSettings(Section):
+    api_url: str = Field(default="", description="A team's Prefect server. Empty: a private one under --out.")
+
+    @field_validator("api_url")
+    @classmethod
+    def _without_secrets(cls, url: str) -> str:
+        if url and not re.fullmatch(r"https?://[^@\s]+", url):
+            raise ValueError("write it as in https://host/api, and put the login in PREFECT_API_AUTH_STRING")
+        return url.rstrip("/")
 
 
 class CalibrationSettings(Section):
@@ -80,8 +100,15 @@ class Settings(Section):
     key: KeySettings = KeySettings()
     marks: MarkSettings = MarkSettings()
     validation: ValidationSettings = ValidationSettings()
+    leave_out: LeaveOutSettings = LeaveOutSettings()
     calibration: CalibrationSettings = CalibrationSettings()
     scoring: ScoringSettings = ScoringSettings()
     tree: TreeSettings = TreeSettings()
     screen: ScreenSettings = ScreenSettings()
     state_rules: StateRuleSettings = StateRuleSettings()
+    prefect: PrefectSettings = PrefectSettings()
+
+    def leaving_out(self, **units: Iterable[str]) -> Self:
+        """With more units left out, by level. Empty names are ignored."""
+        more = {level: (*getattr(self.leave_out, level), *filter(str.strip, own)) for level, own in units.items()}
+        return self.model_copy(update={"leave_out": self.leave_out.model_copy(update=more)})

@@ -17,8 +17,8 @@ from secondmark.schemas.manifest import InputFile, StageRecord
 from secondmark.schemas.settings import ScoringSettings, Settings, StudySettings, TreeSettings
 from secondmark.schemas.stages import Administration, Calibration, Marks, Results, Scores, Trees
 from secondmark.stats.shards import ShardMap
+from secondmark.tasks.artifacts import publish_artifacts
 from secondmark.tasks.stage import stage
-from secondmark.validation.review import review
 
 
 @stage
@@ -33,8 +33,15 @@ def ingest(store: Store, inputs: list[InputFile], settings: Settings) -> StageRe
 @stage
 def validate(store: Store, marks: StageRecord, settings: Settings) -> StageRecord:
     """Refuse bad input, and decide which records are analysed."""
-    choices = (settings.marks, settings.validation, settings.calibration.model)
-    return store.produce("validate", [marks, *choices], lambda: review(store.load(marks, Marks), settings))
+
+    def compute() -> Administration:
+        # Great Expectations takes seconds to load, which a run that reuses this stage is spared.
+        from secondmark.validation.review import review
+
+        return review(store.load(marks, Marks), settings)
+
+    choices = (settings.marks, settings.validation, settings.leave_out, settings.calibration.model)
+    return store.produce("validate", [marks, *choices], compute)
 
 
 @stage
@@ -105,7 +112,7 @@ def report(store: Store, results: StageRecord, settings: Settings) -> StageRecor
 def seal(store: Store, inputs: list[InputFile], settings: Settings | StudySettings, stages: list[StageRecord]) -> Path:
     """Make the run folder from the last two stages, with a manifest of all of them."""
     results, documents = map(store.content, stages[-2:])
-    return seal_run(
+    folder = seal_run(
         store.out,
         "runs" if isinstance(settings, Settings) else "studies",
         {"tables": results / "tables", ".": documents / "files"},
@@ -114,3 +121,6 @@ def seal(store: Store, inputs: list[InputFile], settings: Settings | StudySettin
         stages,
         str(flow_run.get_id()),
     )
+    if isinstance(settings, Settings):
+        publish_artifacts(folder)
+    return folder

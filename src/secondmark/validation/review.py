@@ -12,6 +12,7 @@ from secondmark.validation.accounts import account, exclude, too_many_excluded
 from secondmark.validation.batches import review_batches
 from secondmark.validation.items import choose_model, left_out_warnings, review_items
 from secondmark.validation.keys import key_row_warnings, review_key
+from secondmark.validation.leaving_out import unwanted_sheets
 from secondmark.validation.options import decode_marks
 from secondmark.validation.sheets import describe_analysed, describe_sheets
 from secondmark.validation.suites import check
@@ -25,7 +26,9 @@ def review(marks: Marks, settings: Settings) -> Administration:
     for frame, rules in ((marks.key, KEY_RULES), (marks.parameters, PARAMETER_RULES)):
         problems += [breach.describe(frame) for breach in check(frame, rules)]
 
-    sheets = describe_sheets(marks, decoded)
+    unwanted, unmatched = unwanted_sheets(marks.sheets, settings.leave_out)
+    problems += [] if marks.problems else unmatched
+    sheets = describe_sheets(marks, decoded, unwanted)
     breaches = check(sheets, [*SHEET_RULES, UNKNOWN_MARK_RULE])
     if breaches and breaches[-1].rule is UNKNOWN_MARK_RULE:
         problems += unknown_mark_problems(marks, decoded, breaches.pop().rows)

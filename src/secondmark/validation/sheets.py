@@ -10,14 +10,15 @@ from secondmark.validation.options import Decoded
 _FEWEST_COMPLETE = 10
 
 
-def describe_sheets(marks: Marks, decoded: Decoded) -> pd.DataFrame:
+def describe_sheets(marks: Marks, decoded: Decoded, unwanted: Codes) -> pd.DataFrame:
     """The sheets, with the test as its form spells it, and the counts that the rules need."""
     final, erased, forms = decoded.final, decoded.erased, marks.items.groupby("form")
     is_erased, unchanged, is_unknown = erased >= 0, erased == final, final == UNKNOWN
     sheets = marks.sheets.assign(
         test_id=marks.sheets["form"].map(forms["test_id"].first()).astype("str").fillna(marks.sheets["test_id"]),
         marks=((final >= 0) | is_unknown | is_erased).any(axis=1) * 1,
-        unknown_marks=(is_unknown | (erased == UNKNOWN)).any(axis=1) * 1,
+        unknown_marks=(is_unknown | (erased == UNKNOWN)).any(axis=1) * (1 - unwanted),
+        unwanted=unwanted,
         remarked=(is_erased & unchanged).any(axis=1) * 1,
         items=np.count_nonzero(final != NOT_GIVEN, axis=1).clip(min=1),
         erasures=np.count_nonzero(is_erased & ~unchanged, axis=1),
@@ -62,7 +63,7 @@ def _duplicates(sheets: pd.DataFrame, final: Codes, erased: Codes) -> tuple[Code
     """Which sheets repeat an earlier one of the same student, class and test, and which disagree with another."""
     copy, conflicting = np.zeros(len(sheets), np.int64), np.zeros(len(sheets), np.int64)
     identity = ["student_id", *UNIT_IDS, "test_id"]
-    usable = sheets[sheets["student_id"].notna() & (sheets["marks"] > 0)]
+    usable = sheets[sheets["student_id"].notna() & (sheets["marks"] > 0) & (sheets["unwanted"] == 0)]
     repeated = usable[usable["student_id"].duplicated(keep=False)]
     group = repeated.groupby(identity, dropna=False).ngroup().to_numpy()
     rows, form = repeated.index.to_numpy(), sheets["form"].to_numpy()
