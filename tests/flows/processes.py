@@ -118,12 +118,12 @@ class Prefect:
 class Service(Prefect):
     """`secondmark serve`."""
 
-    def __init__(self, out, *options, env=None):
+    def __init__(self, out, *options, env=None, prefix=()):
         # A shell starts background jobs with Ctrl-C ignored, and the service would inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         self.out, self.log = out, out.parent / f"{out.name}.log"
         with self.log.open("w") as log:
-            command = [COMMAND, "serve", "--out", out, "--port", "0", *options]
+            command = [*prefix, COMMAND, "serve", "--out", out, "--port", "0", *options]
             self.process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=env)
         wait_for(lambda: "Ready" in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
@@ -14,7 +15,7 @@ import secondmark as library
 from secondmark.errors import ServiceError
 from secondmark.flows.on_worker import run_step
 from secondmark.stats.shards import SHARD_SIZE
-from tests.flows.processes import end, free_port, wait_for, with_startup_code
+from tests.flows.processes import deliver, end, free_port, table_digests, wait_for, with_startup_code
 from tests.support import COMMAND, analyse, run_folder, secondmark, simulated
 
 WITHOUT = """
@@ -36,6 +37,8 @@ class Dask:
     options: list
     client: Client
     workers: dict
+    scheduler: psutil.Popen
+    start: Callable
 
 
 @pytest.fixture
@@ -50,15 +53,18 @@ def cluster(tmp_path):
     }
     common = [*tls, "--host", "127.0.0.1", "--protocol", "tls", "--dashboard-address", "127.0.0.1:0", "--no-dashboard"]
     commands = [["scheduler", "--port", str(port)], *[["worker", address, "--no-nanny", "--nthreads", "1"]] * 3]
-    processes = [
-        psutil.Popen([sys.executable, "-m", "dask", *command, *common], stderr=subprocess.DEVNULL, env=env)
-        for command in commands
-    ]
+    processes = []
+
+    def start():
+        dask = [sys.executable, "-m", "dask"]
+        processes.extend(psutil.Popen([*dask, *own, *common], stderr=subprocess.DEVNULL, env=env) for own in commands)
+
+    start()
     security = Security(require_encryption=True, tls_ca_file=cert, tls_client_cert=cert, tls_client_key=key)
     try:
         with Client(address, security=security, timeout=120, set_as_default=False) as client:
             client.wait_for_workers(3, timeout=120)
-            yield Dask(["--scheduler", address, *tls], client, client.run(os.getpid))
+            yield Dask(["--scheduler", address, *tls], client, client.run(os.getpid), processes[0], start)
     finally:
         list(map(end, processes))
 
@@ -82,6 +88,21 @@ def test_results_are_the_same_on_any_workers_even_if_some_are_killed(tmp_path, c
     for done in (local, subprocess.CompletedProcess(command, remote.returncode, printed, told)):
         for name, table in library.open_run(run_folder(done)).tables.items():
             pd.testing.assert_frame_equal(table, expected[name], check_exact=True)
+
+
+@pytest.mark.thorough
+def test_a_stage_is_retried_when_the_scheduler_comes_back(tmp_path, cluster):
+    files = deliver(tmp_path / "ours", students=9_000)
+    command = [COMMAND, "run", *files, *cluster.options, "--out", tmp_path / "ours/remote"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as remote:
+        assert any(line.startswith("tree") for line in remote.stderr)
+        wait_for(lambda: any(cluster.client.processing().values()))
+        end(cluster.scheduler)
+        cluster.start()
+        printed, told = remote.communicate(timeout=300)
+    assert remote.returncode == 0 and "tree      started" in told and "Traceback" not in told, told
+    local = secondmark("run", *files, "--out", tmp_path / "ours/local")
+    assert table_digests(printed.strip()) == table_digests(run_folder(local))
 
 
 def test_a_worker_with_other_code_refuses_the_work():

@@ -1,5 +1,6 @@
 """Kill a run or its service, or fill its disk. The next attempt gives an undisturbed run's tables."""
 
+import signal
 import subprocess
 from contextlib import suppress
 from pathlib import Path
@@ -100,3 +101,47 @@ def test_a_full_disk(undisturbed, small_disk, stages):
         (seen / "filler").unlink()
     folder = run_folder(subprocess.run(command, capture_output=True, text=True, timeout=300))
     assert table_digests(seen / folder.relative_to(out)) == expected
+
+
+@pytest.mark.thorough
+def test_a_full_disk_under_the_service(undisturbed, small_disk):
+    (inbox, _, expected), (inside, out, seen) = undisturbed, small_disk
+    service = Service(out / "out", "--inbox", inbox, "--cron", "* * * * * */20", prefix=inside)
+    try:
+        wait_for(lambda: list(seen.glob("out/store/validate-*")))
+        flow = service.process_of(service.runs()[0])
+        with suppress(OSError):
+            (seen / "filler").write_bytes(bytes(2**26))
+        wait_for(lambda: not flow.is_running(), 400)
+        assert list(seen.glob("out/runs/*")) == []
+        (seen / "filler").unlink()
+        wait_for(lambda: service.runs()[0]["state_type"] == "COMPLETED")
+        (folder,) = seen.glob("out/runs/*")
+        assert table_digests(folder) == expected
+    finally:
+        end(service.process)
+
+
+@pytest.mark.thorough
+def test_ctrl_c_cancels_a_submitted_run_but_only_interrupts_the_inbox(undisturbed, tmp_path):
+    inbox, files, expected = undisturbed
+    options = tmp_path / "out", "--inbox", inbox, "--cron", "0 0 29 2 *"
+    service = Service(*options)
+    try:
+        run = paused_at("validate", COMMAND, "run", *files, "--out", service.out)
+        run.resume()
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.communicate(timeout=120)[1] and run.returncode == 1
+        assert service.ended(service.runs()[0])["state_type"] == "CANCELLED"
+
+        service.look()
+        wait_for(lambda: service.runs()[1]["state_type"] == "RUNNING")
+        children = service.process.children(recursive=True)
+        service.process.send_signal(signal.SIGINT)
+        assert (service.process.wait(60), still_running(children), service.folders()) == (0, [], [])
+        assert "Traceback" not in service.log.read_text()
+        service = Service(*options)
+        assert service.look().endswith("1 started.")
+        assert table_digests(sealed(service.ended(service.runs()[1])).path) == expected
+    finally:
+        end(service.process)

@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 import secondmark
+from secondmark.lineage.runs import seal_run
+from secondmark.schemas.settings import Settings
 from tests.support import DATA
 
 
@@ -38,3 +40,11 @@ def test_unfinished_damaged_and_newer_runs_are_refused(stored):
     manifest.unlink()
     with pytest.raises(secondmark.InputError, match="not a finished run"):
         secondmark.open_run(stored)
+
+
+def test_a_flow_run_that_seals_the_same_results_again_gets_the_same_folder(tmp_path):
+    def seal(flow_run, **settings):
+        return seal_run(tmp_path, "runs", {}, [], Settings(**settings), [], flow_run)
+
+    assert seal("a") == seal("a")
+    assert len({seal("a"), seal("b"), seal("a", screen={"false_discovery_rate": 0.01})}) == 3

@@ -1,10 +1,12 @@
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from secondmark.lineage import store as store_module
+from secondmark.lineage.folders import clear_scratch, draft_folder
 from secondmark.lineage.inputs import identify_inputs
 from secondmark.lineage.store import Store
 from secondmark.schemas.settings import ScreenSettings
@@ -52,3 +54,10 @@ def test_a_result_that_fails_half_written_leaves_nothing(tmp_path):
     with pytest.raises(TypeError):
         Store(tmp_path).produce("stage", [], lambda: Result(compute().frame, np.arange(3), [object()]))
     assert list(tmp_path.glob("*/*")) == []
+
+
+def test_only_the_drafts_of_dead_runs_are_cleared(tmp_path):
+    dead = Path(write(tmp_path / ".secondmark-scratch/old/draft/half", ""))
+    with draft_folder(tmp_path) as live:
+        clear_scratch(tmp_path)
+        assert live.is_dir() and not dead.exists()

@@ -155,3 +155,11 @@ def test_every_test_has_its_item_problems_named(tmp_path):
     found = problems(tmp_path, extract, key, "item_id,option,slope,intercept\nq1,A,1,0\n")
     assert len(found) == 2
     assert 'no parameters for "B"' in found[0] and 'no parameters for "C"' in found[1]
+
+
+def test_units_are_left_out_by_id_or_by_path_and_never_by_a_guess(tmp_path):
+    extract = "student_id,district_id,school_id,q1,q2,q3\n1,D1,S,A,B,C\n2,D2,S,A,?,C\n3,D2,T,A,B,C\n4,D2,U,A,B,C\n"
+    read = validate(tmp_path, extract, leave_out={"schools": ["D2/S", "T"]})
+    assert list(read.sheets.student_id) == ["1", "4"] and "on request" in read.exclusions.reason[0]
+    twice, absent = problems(tmp_path, extract, leave_out={"schools": ["S"], "classes": ["T"]})
+    assert 'any of "D1/S", "D2/S"' in twice and 'have no "T"' in absent

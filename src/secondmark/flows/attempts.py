@@ -17,7 +17,7 @@ from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun, State
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import flow_run
-from prefect.states import Completed, Crashed, Failed
+from prefect.states import Cancelled, Completed, Crashed, Failed
 
 from secondmark.errors import StageError
 from secondmark.lineage.folders import clear_scratch, is_held, lock, private_folder
@@ -75,9 +75,11 @@ def close_all_runs(client: SyncPrefectClient) -> None:
 
 def _close(client: SyncPrefectClient, run: FlowRun, pending_too: bool = False) -> None:
     """A run that is pending may have been retried since its process died."""
-    if run.state_type in _ACTIVE[not pending_too :]:
+    if run.state_type == "CANCELLING":
+        client.set_flow_run_state(run.id, Cancelled(message="The run was cancelled."), force=True)
+    elif run.state_type == "RUNNING" or pending_too:
         client.set_flow_run_state(run.id, Crashed(message=_KILLED), force=True)
-    elif run.state_type != "CRASHED":
+    elif run.state_type not in ("CRASHED", "CANCELLED"):
         return
     for task in client.read_task_runs(flow_run_filter=FlowRunFilter.model_validate({"id": {"any_": [run.id]}})):
         if task.state_type in _ACTIVE:

@@ -91,8 +91,11 @@ def _has_ended(run: FlowRun) -> bool:
 
 
 def _is_worth_resuming(run: FlowRun) -> bool:
-    error = StageError.parse(run.state.message if run.state else None)
-    return run.state_type in ("CRASHED", "PENDING") or bool(error and error.cause == "passing")
+    """Bad input is not, and neither is a run that a person cancelled."""
+    message = (run.state and run.state.message) or ""
+    error = StageError.parse(message)
+    was_stopped = run.state_type in ("CRASHED", "PENDING") or "is shutting down" in message
+    return error.cause == "passing" if error else was_stopped
 
 
 def _has_read(run: FlowRun, delivery: Delivery, now: Receipt) -> bool:
