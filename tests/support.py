@@ -10,14 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.calibration import calibrate_forms
-from secondmark.analysis.results import assemble_results
-from secondmark.analysis.scoring import score_sheets
-from secondmark.analysis.trees import fit_trees
+from secondmark.audit.recompute import compute_tables
 from secondmark.errors import InputError
-from secondmark.extracts.norms import read_norms
 from secondmark.extracts.reading import read_marks
-from secondmark.lineage.inputs import identify_file, identify_inputs
+from secondmark.lineage.inputs import identify_inputs
 from secondmark.schemas.settings import Settings
 from secondmark.stats.simulation.administration import simulate
 from secondmark.stats.simulation.design import Design, Erasing, Population
@@ -73,16 +69,19 @@ def write(path, content):
     return str(path)
 
 
-def ingest(folder, extract, key=KEY, parameters=None, /, **settings):
+def inputs(folder, extract, key, parameters, norms=None):
     """Each file is its content, or a dictionary of contents by name."""
 
     def paths(content, name):
         named = content if isinstance(content, dict) else {name: content}
-        return [write(folder / name, content) for name, content in named.items()]
+        return [""] if content is None else [write(folder / name, content) for name, content in named.items()]
 
-    supplied = [] if parameters is None else paths(parameters, "parameters.csv")
-    inputs = identify_inputs(paths(extract, "extract.csv"), *paths(key, "key.csv"), *supplied)
-    return read_marks(inputs, Settings(**settings))
+    others = *paths(key, "key.csv"), *paths(parameters, "parameters.csv"), *paths(norms, "norms.csv")
+    return identify_inputs(paths(extract, "extract.csv"), *others)
+
+
+def ingest(folder, extract, key=KEY, parameters=None, /, **settings):
+    return read_marks(inputs(folder, extract, key, parameters), Settings(**settings))
 
 
 def validate(folder, extract, key=KEY, parameters=None, /, **settings):
@@ -99,14 +98,8 @@ def problems(folder, extract, key=KEY, parameters=None, /, **settings):
 
 def analyse(folder, extract, key=KEY, parameters=None, norms=None, **settings):
     """Without the tree, which is slow, unless there are settings for it."""
-    chosen, sheets = (
-        Settings(**{"tree": {"fit": False}} | settings),
-        validate(folder, extract, key, parameters, **settings),
-    )
-    fits = calibrate_forms(sheets, chosen.calibration.max_iterations)
-    scores = score_sheets(sheets, fits, chosen.scoring.ability)
-    files = [] if norms is None else [identify_file(Path(write(folder / "norms.csv", norms)), "norms", "norms.csv")]
-    return assemble_results(sheets, fits, scores, fit_trees(sheets, chosen.tree), chosen, read_norms(files)).tables
+    chosen = Settings(**{"tree": {"fit": False}} | settings)
+    return compute_tables(inputs(folder, extract, key, parameters, norms), chosen)
 
 
 def secondmark(*arguments, **options):

@@ -62,7 +62,11 @@ def without_records(message: str, known: Collection[str]) -> str:
 def quoted(text: str) -> str:
     """Text from a user's file, cut short and with control characters spelt out, so that it is safe to print."""
     short = (text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...").replace('"', "'")
-    return '"' + "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in short) + '"'
+    return f'"{printable(short)}"'
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else "".join(own if own.isprintable() else repr(own)[1:-1] for own in text)
 
 
 def listed(names: Iterable[str]) -> str:

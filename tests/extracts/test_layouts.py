@@ -36,11 +36,11 @@ def test_one_administration_gives_the_same_tables_in_every_layout(tmp_path, seed
         shuffled = extract.sample(frac=1, random_state=random, ignore_index=True)
         files, chosen = write(shuffled, list(key.item_id))
         found = analyse(tmp_path / write.__name__, files, key.sample(frac=1, random_state=random), **chosen)
-        students = found["students"].drop(columns=["source_file", "source_line"])
+        for name in ("students", "erasures"):
+            placeless = found[name].drop(columns=["source_file", "source_line"])
+            found[name] = placeless.sort_values("student_id", kind="stable", ignore_index=True)
         same = found.keys() - {"files", "batches", "warnings"}
-        return {name: found[name] for name in same} | {
-            "students": students.sort_values("student_id", ignore_index=True)
-        }
+        return {name: found[name] for name in same}
 
     expected = tables(layouts.wide)
     assert expected["students"].p_value.notna().any() and expected["students"].omitted.any()

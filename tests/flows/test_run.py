@@ -22,7 +22,7 @@ def test_the_demo_finds_its_planted_schools(demo):
     done, out, folder = demo
     schools = library.open_run(folder).schools
     assert list(schools.school_id[schools.flagged]) == list(pd.read_csv(out / "demo" / "planted_schools.csv").school_id)
-    assert done.stdout == f"{folder}\n"
+    assert done.stdout == f"{folder}\n" and library.open_run(folder).digest in done.stderr
     assert "3 of these 3 schools were flagged, and 0 of the honest ones" in done.stderr
 
 
@@ -33,7 +33,7 @@ def test_the_run_is_recorded_sealed_and_private(demo):
     assert prefect_rows(out, "select state_name from flow_run where id = ?", run.manifest.prefect_flow_run_id) == [
         ("Completed",)
     ]
-    files = [path for path in folder.rglob("*") if path.is_file() and path.name != "manifest.json"]
+    files = [path for path in folder.rglob("*") if path.is_file() and path.stem != "manifest"]
     digests = {path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
     assert digests == run.manifest.files
     assert all(f"tables/{name}.csv" in digests for name in run.tables)
@@ -49,6 +49,7 @@ def test_a_new_threshold_reuses_the_stages_before_it(demo, tmp_path):
     second = library.open_run(run_folder(secondmark("run", *files, "--out", out, "--settings", settings)))
     assert [state for _, state in task_states(out, second)] == ["Reused"] * 5 + ["Completed"] * 3
     assert second.path != first.path
+    assert (first.path / "inputs/extract.csv.gz").samefile(second.path / "inputs/extract.csv.gz")
     assert second.classes.p_value.equals(first.classes.p_value)
     assert second.classes.flagged.sum() < first.classes.flagged.sum()
 
@@ -112,4 +113,4 @@ def test_the_run_that_compiles_the_loops_equals_later_ones(tmp_path):
     first, second = (
         library.open_run(run_folder(secondmark("run", *files, "--out", tmp_path / out, env=cold))) for out in "ab"
     )
-    assert first.manifest.files == second.manifest.files
+    assert first.manifest.files | {"lineage.jsonl": ""} == second.manifest.files | {"lineage.jsonl": ""}

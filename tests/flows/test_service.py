@@ -99,10 +99,17 @@ def test_in_a_browser_log_in_rerun_retry_and_find_the_artifacts(service, page):
     choose(broken, "Retry")
     page.get_by_role("button", name="Retry").last.click()
     wait_for(lambda: service.runs("broken")[0]["run_count"] == 2)
-    schools = sealed(service.ended(broken)).schools
+    mended = sealed(service.ended(broken))
+    origins = [(own.started_by, own.attempt) for own in (sealed(rerun).manifest.origin, mended.manifest.origin)]
+    assert origins == [("someone logged in to Prefect", 1), ("the inbox", 2)]
     assert service.look().endswith(" 0 started."), "the mended administration has been analysed"
 
-    for key, cells in (("flags", ["schools", str(len(schools))]), ("fit", ["nrm"]), ("validation", ["900 rows"])):
+    for key, cells in (
+        ("flags", ["schools", str(len(mended.schools))]),
+        ("fit", ["nrm"]),
+        ("validation", ["900 rows"]),
+        ("manifest", [mended.digest]),
+    ):
         page.goto(f"{service.url}/runs/flow-run/{broken['id']}?tab=Artifacts")
         page.get_by_role("tabpanel").get_by_text(key, exact=True).click()
         for cell in cells:

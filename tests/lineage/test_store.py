@@ -53,7 +53,7 @@ def test_a_damaged_result_is_made_again(tmp_path, damage):
 def test_a_result_that_fails_half_written_leaves_nothing(tmp_path):
     with pytest.raises(TypeError):
         Store(tmp_path).produce("stage", [], lambda: Result(compute().frame, np.arange(3), [object()]))
-    assert list(tmp_path.glob("*/*")) == []
+    assert [*tmp_path.glob("store/*"), *tmp_path.glob(".secondmark-scratch/*")] == []
 
 
 def test_only_the_drafts_of_dead_runs_are_cleared(tmp_path):

@@ -79,6 +79,8 @@ def _parameter_table(form: Form, columns: Integers, options: list[str], fit: Fit
 
 def _for_every_item(form: Form, parameters: pd.DataFrame) -> pd.DataFrame:
     """An item that was set aside gets a row of nulls, so that the table can be supplied to a later run."""
+    if "option" in parameters:
+        parameters = parameters[parameters["option"].isin(form.options)]
     return form.items[["form", *FORM_IDS, "position", "item_id"]].merge(parameters, on="position", how="left")
 
 

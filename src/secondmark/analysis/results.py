@@ -3,6 +3,7 @@
 import pandas as pd
 
 from secondmark.analysis.aggregation import aggregate_units
+from secondmark.analysis.erasures import erasure_table
 from secondmark.errors import counted, listed
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.stages import Administration, Calibration, Norms, Results, Scores, Trees
@@ -32,6 +33,7 @@ def assemble_results(
     frames = units | {
         "students": units["students"].join(trees.students),
         "items": items.join(trees.items),
+        "erasures": erasure_table(administration, scores.erasures),
         "item_parameters": calibration.item_parameters,
         "fits": pd.concat([calibration.fits, trees.fits]),
         "answer_changes": trees.changes,

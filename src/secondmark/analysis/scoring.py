@@ -8,13 +8,15 @@ import pandas as pd
 
 from secondmark.analysis.forms import Form, split_forms
 from secondmark.analysis.jobs import run_jobs
+from secondmark.analysis.stored import join_marks, mark_labels
 from secondmark.schemas.layouts import NO_ANSWERS
 from secondmark.schemas.stages import Administration, Calibration, Scores
-from secondmark.stats.arrays import Booleans, Integers, ratio
-from secondmark.stats.indices import weigh_erasures
+from secondmark.schemas.tables import CHANGES
+from secondmark.stats.arrays import Booleans, Floats, Integers, ratio
+from secondmark.stats.indices import chances_at, weigh_erasures
 from secondmark.stats.models import Items, score_marks
 from secondmark.stats.screen.cells import ABILITIES, read_cells
-from secondmark.stats.screen.sheets import IGNORED
+from secondmark.stats.screen.sheets import ERASED, IGNORED
 from secondmark.stats.shards import ShardMap
 
 
@@ -33,7 +35,8 @@ def score_sheets(
     students, item_counts = (
         pd.concat(getattr(own, name) for own in scored).sort_index() for name in ("students", "item_counts")
     )
-    return Scores(students, cells, chances, item_counts)
+    erasures = pd.concat(own.erasures for own in scored).sort_values(["sheet", "item"], ignore_index=True)
+    return Scores(students, cells, chances, item_counts, erasures)
 
 
 def _score(form: Form, items: Items, method: str, map_shards: ShardMap) -> Scores:
@@ -55,10 +58,27 @@ def _score(form: Form, items: Items, method: str, map_shards: ShardMap) -> Score
     by_sheet = _count(sheet, kinds, len(form.rows)) | _count(unanswered[0], codes, len(form.rows))
     by_item = _count(item, kinds, len(form.items)) | _count(unanswered[1], codes, len(form.items))
     return Scores(
-        pd.DataFrame(by_sheet | vars(evidence) | reading, index=form.rows),
+        pd.DataFrame(
+            by_sheet | vars(evidence) | reading | {"final_marks": join_marks(form.final, form.options).array},
+            index=form.rows,
+        ),
         cells,
         chances,
         pd.DataFrame(counts | by_item | {"form": form.number}, index=form.items.index),
+        _list_erasures(form, items, evidence.theta, sheet, item).assign(
+            change=pd.Categorical.from_codes(np.argmax([kinds[name] for name in CHANGES[1:]], axis=0), CHANGES[1:]),
+            screened=(cells[sheet, item] & ERASED) > 0,
+        ),
+    )
+
+
+def _list_erasures(form: Form, items: Items, theta: Floats, sheet: Integers, item: Integers) -> pd.DataFrame:
+    tested, probability = np.isin(item, form.modelled) & ~np.isnan(theta[sheet]), np.full(len(item), np.nan)
+    probability[tested] = chances_at(items, form.modelled.searchsorted(item[tested]), theta[sheet[tested]])
+    labels = pd.array(mark_labels(form.options), "str")
+    marks = {name: labels.take(getattr(form, name)[sheet, item]) for name in ("erased", "final")}
+    return pd.DataFrame(
+        {"sheet": form.rows[sheet], "item": form.items.index[item], **marks, "probability": probability}
     )
 
 

@@ -6,13 +6,15 @@ import sys
 
 import click
 
+from secondmark.cli.audits import diff, explain, export, list_runs, remove, verify
 from secondmark.cli.inputs import check, init
 from secondmark.cli.runs import demo, run, serve
 from secondmark.cli.studies import simulate, study
 
 
 @click.group(
-    commands=[run, demo, serve, check, init, simulate, study], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[run, demo, serve, check, init, explain, verify, diff, export, list_runs, remove, simulate, study],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="secondmark")
 def main() -> None:

@@ -11,7 +11,9 @@ from secondmark.errors import InputError, ServiceError
 
 
 def announce(folder: Path, *summary: str) -> None:
-    say("", *summary, f"Report: {folder / 'report' / 'index.html'}")
+    from secondmark.lineage.runs import open_run
+
+    say("", *summary, f"Manifest SHA-256: {open_run(folder).digest}", f"Report: {folder / 'report' / 'index.html'}")
     click.echo(folder)
 
 

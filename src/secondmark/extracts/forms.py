@@ -44,6 +44,7 @@ class Forms:
         named = self.key.drop_duplicates(["name", "sheet_position"]).fillna({"sheet_position": 0})
         self._named = [Item(row.name, int(row.sheet_position), False) for row in named.itertuples()]
         self._tables: list[pd.DataFrame] = []
+        self._spellings: dict[Name, Any] = {}
         self._numbers: dict[Name, int] = {}
         self._rows: dict[Name, list[int]] = defaultdict(list)
         for row, ids in enumerate(zip(self.key["test_id"], self.key["form_id"], strict=True)):
@@ -105,6 +106,8 @@ class Forms:
             for item in items[items["sheet_position"].duplicated()].head(1).itertuples()
         ]
         items = items.sort_values(["counted", "sheet_position"], ascending=[False, True])
+        # All forms of a test spell it as the first did.
+        test_id = self._spellings.setdefault(form_name(test_id, None), test_id)
         labelled = items.assign(form=len(self.items), test_id=test_id, form_id=form_id, position=np.arange(len(items)))
         self._tables.append(labelled.astype(dict.fromkeys(FORM_IDS, "str")))
         self.items.append([Item(row.name, row.sheet_position, row.counted) for row in items.itertuples()])

@@ -1,5 +1,6 @@
 """A file of any format as columns of text, each row with its line."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -170,4 +171,4 @@ def as_numbers(text: pd.Series) -> pd.Series:
 
 def unguarded(text: pd.Series) -> pd.Series:
     """Without the apostrophe that a run's CSV tables put before what looks like a formula."""
-    return text.str.replace(f"^'({FORMULA_START})", r"\1", regex=True)
+    return text.str.replace(f"^'([{re.escape(FORMULA_START)}])", r"\1", regex=True)

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, ParamSpec
 from uuid import UUID
 
-from filelock import FileLock
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun, State
@@ -20,17 +19,16 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Crashed, Failed
 
 from secondmark.errors import StageError
-from secondmark.lineage.folders import clear_scratch, is_held, lock, private_folder
+from secondmark.lineage.folders import clear_scratch
+from secondmark.lineage.markers import mark_attempt, markers, markers_turn
 from secondmark.tasks.failures import record_failure
 
 Arguments = ParamSpec("Arguments")
 
 SERVICE_VARIABLE = "SECONDMARK_SERVICE_PID"
 SEALED = "Sealed "
-_ATTEMPTS = ".secondmark-attempts"
 _KILLED = "The process was killed."
 _ACTIVE = ["PENDING", "RUNNING", "CANCELLING"]
-_held_until_exit: list[FileLock] = []
 
 
 def attempt(work: Callable[Arguments, Path | str]) -> Callable[Arguments, State[Any]]:
@@ -55,8 +53,8 @@ def attempt(work: Callable[Arguments, Path | str]) -> Callable[Arguments, State[
 
 def close_dead_attempts(client: SyncPrefectClient, out: Path) -> Iterator[FlowRun]:
     """Yields each flow run whose process has ended since the last look, after marking it crashed if it seems active."""
-    with lock(out, "attempts"):
-        ended = [file for file in private_folder(out, _ATTEMPTS).iterdir() if not is_held(file)]
+    with markers_turn(out):
+        ended = [file for file, lives in markers(out).items() if not lives]
     for file in ended:
         with suppress(ObjectNotFound, ValueError):
             run = client.read_flow_run(UUID(file.stem))
@@ -91,10 +89,7 @@ def _begin(out: Path) -> None:
     if service := os.environ.get(SERVICE_VARIABLE):
         threading.Thread(target=_end_with_parent, args=[int(service)], daemon=True).start()
     clear_scratch(out)
-    marker = FileLock(private_folder(out, _ATTEMPTS) / f"{flow_run.get_id()}.{flow_run.get_run_count()}")
-    with lock(out, "attempts"):
-        marker.acquire()
-    _held_until_exit.append(marker)
+    mark_attempt(out, f"{flow_run.get_id()}.{flow_run.get_run_count()}")
 
 
 def _end_with_parent(parent: int) -> None:

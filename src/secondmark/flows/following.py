@@ -20,6 +20,7 @@ from secondmark.flows.attempts import SEALED, close_all_runs, close_dead_attempt
 from secondmark.flows.names import ANALYSIS, run_name
 from secondmark.flows.server import Server
 from secondmark.schemas.manifest import STAGES, STUDY_STAGES
+from secondmark.tasks.origin import STARTED_BY, this_user
 
 _POLL_SECONDS, _RECORD_SECONDS = 0.2, 30
 _progress = logging.getLogger("secondmark")
@@ -47,7 +48,9 @@ def submit(parameters: dict[str, Any], server: Server) -> Path:
     """Ctrl-C cancels the flow run."""
     with get_client(sync_client=True) as client:
         deployment, shown = client.read_deployment_by_name(ANALYSIS).id, 0
-        run = client.create_flow_run_from_deployment(deployment, parameters=parameters, name=run_name(parameters))
+        run = client.create_flow_run_from_deployment(
+            deployment, parameters=parameters, name=run_name(parameters), labels={STARTED_BY: this_user()}
+        )
         _progress.info("Submitted to the service: %s/runs/flow-run/%s", server.api_url.removesuffix("/api"), run.id)
         own_logs = LogFilter.model_validate({"flow_run_id": {"any_": [run.id]}})
         try:

@@ -19,6 +19,7 @@ from secondmark.lineage.folders import lock
 from secondmark.lineage.inbox import Delivery, Receipt, look_at, read_receipt, ready_deliveries, write_receipt
 from secondmark.lineage.runs import open_run
 from secondmark.schemas import form
+from secondmark.tasks.origin import STARTED_BY
 
 _FIRST_PAUSE, _LONGEST_PAUSE = timedelta(minutes=1), timedelta(hours=6)
 _LONGEST_START = timedelta(minutes=15)
@@ -76,7 +77,11 @@ def _submit(client: SyncPrefectClient, out: Path, delivery: Delivery, token: str
     parameters |= {name: str(file) for name, file in optional.items() if file}
     deployment = client.read_deployment_by_name(ANALYSIS).id
     run = client.create_flow_run_from_deployment(
-        deployment, parameters=parameters, name=run_name(parameters), idempotency_key=token
+        deployment,
+        parameters=parameters,
+        name=run_name(parameters),
+        idempotency_key=token,
+        labels={STARTED_BY: "the inbox"},
     )
     return str(run.id)
 

@@ -55,6 +55,7 @@ def private_server(out: Path, login: str, port: int | None = None) -> Iterator[S
     With a `port`, which may be 0 for any, it has the UI and runs schedules.
     """
     home = _configure(out, login)
+    os.environ["PREFECT_SERVER_UI_ENABLED"] = str(port is not None)
     log, command = home / "server.log", [sys.executable, "-m", "secondmark.flows.server_process"]
     pipe, arguments = subprocess.PIPE, [] if port is None else [str(port)]
     # In a session of its own, so that Ctrl-C leaves it up to record the interrupted run.

@@ -1,63 +1,23 @@
-"""Sealing a run folder, and opening one."""
+"""Opening a sealed folder."""
 
 import json
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
-
-from pydantic import BaseModel
+from typing import TYPE_CHECKING, Any
 
 from secondmark.errors import InputError
-from secondmark.lineage.digests import code_digest, file_digest, folder_digests, value_digest, versions
-from secondmark.lineage.folders import draft_folder, private_folder
-from secondmark.schemas.manifest import FORMAT_VERSION, MANIFEST_NAME, InputFile, Manifest, StageRecord
+from secondmark.lineage.digests import file_digest
+from secondmark.schemas.manifest import CHECKSUM_NAME, FORMAT_VERSION, MANIFEST_NAME, Manifest
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def seal_run(
-    out: Path,
-    kind: Literal["runs", "studies"],
-    sources: Mapping[str, Path],
-    inputs: Sequence[InputFile],
-    settings: BaseModel,
-    stages: Sequence[StageRecord],
-    flow_run_id: str,
-) -> Path:
-    """Copy each of `sources` to its place in a new folder of `out/kind`, write its manifest and make it read-only.
-
-    A flow run that has sealed the same results before, and was killed before it could say so, gets that folder again.
-    """
-    now, chosen = datetime.now(UTC), settings.model_dump(mode="json")
-    ending = value_digest([flow_run_id, chosen, [(stage.key, stage.digest) for stage in stages]])[:6]
-    for earlier in private_folder(out, kind).glob(f"*-{ending}"):
-        if open_run(earlier).manifest.prefect_flow_run_id == flow_run_id:
-            return earlier
-    run_id = f"{now:%Y%m%dT%H%M%SZ}-{ending}"
-    with draft_folder(out) as draft:
-        for place, source in sources.items():
-            shutil.copytree(source, draft / place, dirs_exist_ok=True)
-        manifest = Manifest(
-            format_version=FORMAT_VERSION,
-            run_id=run_id,
-            sealed_at=now,
-            prefect_flow_run_id=flow_run_id,
-            code_digest=code_digest(),
-            versions=versions(),
-            inputs=list(inputs),
-            settings=chosen,
-            stages=list(stages),
-            files=folder_digests(draft),
-        )
-        (draft / MANIFEST_NAME).write_text(manifest.model_dump_json(indent=2), "utf-8")
-        for path in (draft, *draft.rglob("*")):
-            path.chmod(0o700 if path.is_dir() else 0o400)
-        return draft.rename(private_folder(out, kind) / run_id)
+class DamagedManifest(InputError):
+    """The folder was sealed, but its manifest cannot be trusted."""
 
 
 @dataclass(frozen=True)
@@ -68,19 +28,30 @@ class Tables(Mapping[str, "pd.DataFrame"]):
     digests: dict[str, str]
 
     def __getitem__(self, table: str) -> "pd.DataFrame":
-        digest, file = self.digests[table], self.folder / f"{table}.parquet"
-        if not file.is_file() or file_digest(file) != digest:
-            raise InputError(f"{file}: changed or removed since the run was sealed. Restore it from a copy.")
-        # Loaded only here, so that a look at a manifest is quick.
-        import pandas as pd
+        return self.select(table, {})
 
-        return pd.read_parquet(file)
+    def __contains__(self, table: object) -> bool:
+        return table in self.digests
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.digests)
 
     def __len__(self) -> int:
         return len(self.digests)
+
+    def select(self, table: str, values: Mapping[str, Any], columns: list[str] | None = None) -> "pd.DataFrame":
+        """The rows with these `values`, of which None stands for null."""
+        digest, file = self.digests[table], self.folder / f"{table}.parquet"
+        if not file.is_file() or file_digest(file) != digest:
+            raise InputError(f"{file}: changed or removed since the run was sealed. Restore it from a copy.")
+        # Loaded only here, so that a look at a manifest is quick.
+        import pandas as pd
+        import pyarrow.compute as pc
+
+        chosen = pc.scalar(True)
+        for name, value in values.items():
+            chosen &= pc.field(name).is_null() if value is None else pc.field(name) == value
+        return pd.read_parquet(file, columns=columns, filters=chosen if values else None)
 
 
 @dataclass(frozen=True)
@@ -89,11 +60,14 @@ class Run:
 
     path: Path
     manifest: Manifest
+    digest: str
+    """The SHA-256 of the manifest, and so of everything."""
 
     @property
     def tables(self) -> Tables:
-        digests = {Path(name).stem: digest for name, digest in self.manifest.files.items() if name.endswith(".parquet")}
-        return Tables(self.path / "tables", digests)
+        files = {Path(name): digest for name, digest in self.manifest.files.items()}
+        own = {file.stem: digest for file, digest in files.items() if file.match("tables/*.parquet")}
+        return Tables(self.path / "tables", own)
 
     def __getitem__(self, table: str) -> "pd.DataFrame":
         return self.tables[table]
@@ -106,15 +80,41 @@ class Run:
 
 def open_run(path: str | PathLike[str]) -> Run:
     """Open a finished run folder, `<out>/runs/<run id>`."""
-    file = Path(path) / MANIFEST_NAME
+    run = read_manifest(Path(path))
+    if checksum_holds(Path(path)) is False:
+        raise DamagedManifest(
+            f"{run.path / MANIFEST_NAME}: it does not match {CHECKSUM_NAME}. Restore both from a copy."
+        )
+    return run
+
+
+def read_manifest(folder: Path) -> Run:
+    """As the manifest stands, whether or not it matches its checksum."""
+    file = folder / MANIFEST_NAME
     if not file.is_file():
-        raise InputError(f"{path}: not a finished run, since it has no {MANIFEST_NAME}. Give a folder in <out>/runs.")
+        raise InputError(f"{folder}: not a finished run, since it has no {MANIFEST_NAME}. Give a folder in <out>/runs.")
     try:
         values = json.loads(file.read_bytes())
-        if values["format_version"] <= FORMAT_VERSION:
-            return Run(Path(path), Manifest.model_validate(values))
+        if values["format_version"] <= FORMAT_VERSION or checksum_holds(folder) is False:
+            return Run(folder, Manifest.model_validate(values), file_digest(file))
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{file}: the manifest is damaged. Restore it from a copy.") from None
+        raise DamagedManifest(f"{file}: the manifest is damaged. Restore it from a copy.") from None
     raise InputError(
         f"{file}: format version {values['format_version']} is newer than this release. Upgrade secondmark."
     )
+
+
+def checksum_holds(folder: Path) -> bool | None:
+    """None if there is no checksum, as in format 1."""
+    if not (folder / CHECKSUM_NAME).is_file():
+        return None
+    return (folder / CHECKSUM_NAME).read_bytes() == f"{file_digest(folder / MANIFEST_NAME)}  {MANIFEST_NAME}\n".encode()
+
+
+def stored_runs(out: Path, kind: str = "runs") -> list[Run]:
+    """The oldest first, without any that cannot be opened."""
+    runs = []
+    for folder in (out / kind).glob("*"):
+        with suppress(InputError, OSError):
+            runs.append(open_run(folder))
+    return sorted(runs, key=lambda run: run.manifest.sealed_at)

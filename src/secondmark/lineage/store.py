@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -31,15 +32,23 @@ class Store:
 
         `basis` is all that `compute` reads: input files, earlier stages' records and settings.
         """
-        started = time.perf_counter()
+        started, now = time.perf_counter(), datetime.now(UTC)
         key = value_digest([stage, code_digest(), [_identity(part) for part in basis]])
         folder = self._folder(stage, key)
         # Another run that needs the same result waits here, and then reuses it.
         with lock(self.out, folder.name):
-            reusable = _intact_digest(folder)
-            digest = reusable or self._publish(folder, compute())
+            reusable = _intact_files(folder)
+            outputs = reusable or self._publish(folder, compute())
+        inputs = {f"input/{part.name}": part.sha256 for part in basis if isinstance(part, InputFile)}
         return StageRecord(
-            stage=stage, key=key, digest=digest, reused=bool(reusable), seconds=round(time.perf_counter() - started, 3)
+            stage=stage,
+            key=key,
+            digest=value_digest(outputs),
+            reused=bool(reusable),
+            seconds=round(time.perf_counter() - started, 3),
+            started_at=now,
+            inputs=inputs | {f"stage/{part.stage}": part.digest for part in basis if isinstance(part, StageRecord)},
+            outputs=outputs,
         )
 
     def content(self, record: StageRecord) -> Path:
@@ -51,14 +60,14 @@ class Store:
     def _folder(self, stage: str, key: str) -> Path:
         return private_folder(self.out, "store") / f"{stage}-{key}"
 
-    def _publish(self, folder: Path, result: Any) -> str:
+    def _publish(self, folder: Path, result: Any) -> dict[str, str]:
         with draft_folder(self.out) as draft:
             _write(draft / "content", {field.name: getattr(result, field.name) for field in fields(result)})
-            digest = value_digest(folder_digests(draft / "content"))
-            (draft / _DIGEST_FILE).write_text(digest)
+            files = folder_digests(draft / "content")
+            (draft / _DIGEST_FILE).write_text(value_digest(files))
             shutil.rmtree(folder, ignore_errors=True)
             draft.rename(folder)
-        return digest
+        return files
 
 
 def _identity(part: Any) -> Any:
@@ -69,11 +78,11 @@ def _identity(part: Any) -> Any:
     return part.model_dump(mode="json") if isinstance(part, BaseModel) else part
 
 
-def _intact_digest(folder: Path) -> str | None:
+def _intact_files(folder: Path) -> dict[str, str] | None:
     if not (folder / _DIGEST_FILE).is_file():
         return None
-    digest = value_digest(folder_digests(folder / "content"))
-    return digest if digest.encode() == (folder / _DIGEST_FILE).read_bytes() else None
+    files = folder_digests(folder / "content")
+    return files if value_digest(files).encode() == (folder / _DIGEST_FILE).read_bytes() else None
 
 
 def _write(folder: Path, values: dict[str, Any]) -> None:

@@ -35,7 +35,7 @@ LOGISTIC_PARAMETERS = ("a", "b", "c")
 NOMINAL_PARAMETERS = ("slope", "intercept")
 
 # Spreadsheets run text that starts with one of these as a formula, so the CSV tables put an apostrophe before it.
-FORMULA_START = r"[=+\-@\t\r]"
+FORMULA_START = "=+-@\t\r"
 
 # The codes in a matrix of marks that are not options. An erased mark that is OMITTED means that nothing was erased.
 OMITTED, NOT_GIVEN, UNKNOWN, MULTIPLE, NOT_REACHED = -1, -2, -3, -4, -5

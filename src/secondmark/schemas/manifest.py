@@ -5,8 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-FORMAT_VERSION = 1
-MANIFEST_NAME = "manifest.json"
+FORMAT_VERSION = 2
+MANIFEST_NAME, CHECKSUM_NAME = "manifest.json", "manifest.sha256"
 STAGES = ("ingest", "validate", "calibrate", "score", "tree", "aggregate", "report", "seal")
 STUDY_STAGES = ("simulate", "present", "seal")
 
@@ -34,18 +34,45 @@ class StageRecord(Entry):
     """A digest of the files that it wrote."""
     reused: bool
     seconds: float
+    started_at: datetime | None = None
+    inputs: dict[str, str] = {}
+    """The digest of each input file and earlier stage that it read."""
+    outputs: dict[str, str] = {}
+    """The digest of each file that it wrote."""
+
+
+class Origin(Entry):
+    started_by: str
+    attempt: int = 1
+    """From 2, the flow run was retried, perhaps by someone else."""
+
+
+class Evidence(Entry):
+    """What makes a folder a bundle. The rest of its manifest is that of its run, apart from `files`."""
+
+    manifest_sha256: str
+    """Of the run."""
+    ids: dict[str, str | None]
+    exported_at: datetime
 
 
 class Manifest(Entry):
+    """What has a default is absent from format 1."""
+
     format_version: int
     run_id: str
     sealed_at: datetime
     prefect_flow_run_id: str
+    origin: Origin | None = None
+    repeats: str | None = None
+    """The latest earlier run of the same extracts."""
+    evidence: Evidence | None = None
     code_digest: str
     versions: dict[str, str]
+    platform: str | None = None
     inputs: list[InputFile]
     settings: dict[str, Any]
     """Plain values, so that a manifest stays readable when the settings change."""
     stages: list[StageRecord]
     files: dict[str, str]
-    """The SHA-256 of every other file in the run folder."""
+    """The SHA-256 of every other file in the run folder, but the manifest's own checksum."""

@@ -60,6 +60,8 @@ class Administration:
     parameters: pd.DataFrame
     model: str
     files: pd.DataFrame
+    erasure_places: pd.DataFrame
+    """The `sheet`, `position` and place of each erasure that has a row of its own."""
     batches: pd.DataFrame
     exclusions: pd.DataFrame
     warnings: list[str]
@@ -86,6 +88,8 @@ class Scores:
     """Forms x abilities x items: the chance of a right answer."""
     item_counts: pd.DataFrame
     """A row for each item of the Administration."""
+    erasures: pd.DataFrame
+    """A row for each, with its `sheet` and `item` as rows of the Administration's."""
 
 
 @dataclass(frozen=True)

@@ -71,8 +71,10 @@ TABLES = {
             *CORRECTION_COLUMNS,
             *NO_ANSWERS,
             *SHEET_DETAILS,
+            "final_marks",
         )
     ),
+    "erasures": Table((*SHEET_IDS, "item_id", "erased", "final", "key", "change", "probability", "screened", *PLACE)),
     "classes": Table((*UNIT_IDS, "test_id", *_GROUP, "log_ratio", *UNIT_NAMES, *_DETAILS)),
     "school_tests": Table(
         ("district_id", "school_id", "test_id", *_GROUP, *_OF_CLASSES, "log_ratio", *_TIER, *UNIT_NAMES[:2], *_DETAILS)

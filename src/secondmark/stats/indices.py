@@ -38,6 +38,12 @@ def weigh_erasures(
     return StudentEvidence(*columns)
 
 
+def chances_at(items: Items, item: Integers, theta: Floats) -> Floats:
+    """The P of the EDI: for each pair of an item and an ability, the chance of a right answer."""
+    parts = (items.take(item[rows]).right_chances(theta[rows, None])[0] for rows in shard_slices(len(item)))
+    return np.minimum(np.concatenate(list(parts)), 1)
+
+
 def edi(ended_right: Floats, expected: Floats, variance: Floats, correction: float = 0.0) -> Floats:
     """The erasure detection index of a student (Wollack, Cohen & Eckerly 2015) or, from sums, of a group.
 
@@ -104,7 +110,7 @@ def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) ->
     tested = ~np.isnan(theta[student])
     student, item = student[tested], item[tested]
     cells, at, final = items.take(item), theta[student, None], responses[student, item]
-    chances = np.minimum(cells.of_right_answer(cells.probabilities(at))[:, 0], 1)
+    chances = chances_at(items, item, theta[student])
     gradient = group_sums(student, cells.of_right_answer(cells.derivatives(at))[:, 0], students)
     counts = np.bincount(student, minlength=students)
     ended_right = group_sums(student, (final >= 0) & items.right[item, final], students)

@@ -16,6 +16,9 @@ _DESCRIPTIONS = {
 
 
 def publish_artifacts(folder: Path) -> None:
-    for key, table in digest_tables(open_run(folder).tables).items():
+    run = open_run(folder)
+    seal = [{"run": run.manifest.run_id, "manifest SHA-256": run.digest}]
+    create_table_artifact(seal, "manifest", "Compare this with what secondmark verify prints.")
+    for key, table in digest_tables(run.tables).items() if "students" in run.tables else []:
         rows = json.loads(table.to_json(orient="records"))
         create_table_artifact(rows, key, f"{_DESCRIPTIONS[key]} Run {folder.name}.")

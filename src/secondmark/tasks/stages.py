@@ -1,5 +1,7 @@
 """The stages of a run. Each names what its result depends on, and leaves the work to a plain function."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 from prefect.runtime import flow_run
@@ -10,7 +12,8 @@ from secondmark.analysis.scoring import score_sheets
 from secondmark.analysis.trees import fit_trees
 from secondmark.extracts.norms import read_norms
 from secondmark.extracts.reading import read_marks
-from secondmark.lineage.runs import seal_run
+from secondmark.lineage.copies import keep_copy
+from secondmark.lineage.sealing import seal_run
 from secondmark.lineage.store import Store
 from secondmark.reports.documents import write_documents
 from secondmark.schemas.manifest import InputFile, StageRecord
@@ -18,16 +21,21 @@ from secondmark.schemas.settings import ScoringSettings, Settings, StudySettings
 from secondmark.schemas.stages import Administration, Calibration, Marks, Results, Scores, Trees
 from secondmark.stats.shards import ShardMap
 from secondmark.tasks.artifacts import publish_artifacts
+from secondmark.tasks.origin import find_origin
 from secondmark.tasks.stage import stage
 
 
 @stage
 def ingest(store: Store, inputs: list[InputFile], settings: Settings) -> StageRecord:
-    """Read the extracts, the key and any item parameters. Faulty norms are refused now, before the long stages."""
+    """Read the input files, and keep a copy of each. Faulty norms are refused now, before the long stages."""
     read_norms(inputs)
     files = [file for file in inputs if file.role != "norms"]
     basis = [*files, *settings.layout, settings.key, settings.marks]
-    return store.produce("ingest", basis, lambda: read_marks(inputs, settings))
+    with ThreadPoolExecutor(1) as beside:
+        copies = beside.map(partial(keep_copy, store.out), inputs)
+        marks = store.produce("ingest", basis, lambda: read_marks(inputs, settings))
+        list(copies)
+    return marks
 
 
 @stage
@@ -120,7 +128,7 @@ def seal(store: Store, inputs: list[InputFile], settings: Settings | StudySettin
         settings,
         stages,
         str(flow_run.get_id()),
+        find_origin(),
     )
-    if isinstance(settings, Settings):
-        publish_artifacts(folder)
+    publish_artifacts(folder)
     return folder

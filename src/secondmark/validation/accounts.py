@@ -1,10 +1,12 @@
 """Which sheets are left out, and the count that has every record analysed or listed."""
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from secondmark.errors import listed
 from secondmark.schemas.layouts import FORM_IDS, PLACE, SHEET_IDS
-from secondmark.schemas.stages import Marks
+from secondmark.schemas.stages import Codes, Marks
 from secondmark.validation.suites import Breach
 
 # In a small file a few faulty sheets are a large share, but no sign that the file as a whole is wrong.
@@ -48,6 +50,16 @@ def account(records: pd.DataFrame, sheets: pd.DataFrame, reasons: pd.DataFrame) 
     ids = sheets[[*SHEET_IDS, "serial", "batch"]].join(reasons)
     excluded = records[is_excluded].join(ids, on="sheet").sort_values(list(PLACE))
     return files.assign(analysed=files["records"] - files["excluded"]), excluded.reset_index(drop=True)
+
+
+def place_erasures(marks: Marks, kept: NDArray[np.bool_], erased: Codes) -> pd.DataFrame:
+    """As `erasure_places` in Administration. Of an item's events, it is the last row that has the final answer."""
+    records, is_erased = marks.records, np.zeros((len(kept), marks.final.shape[1] + 1), bool)
+    is_erased[kept, : erased.shape[1]] = erased >= 0
+    own = records[is_erased[records["sheet"], records["position"]]]
+    own = own.iloc[np.argsort(own["mark"].to_numpy() == marks.final[own["sheet"], own["position"]], kind="stable")]
+    own = own.drop_duplicates(["sheet", "position"], keep="last").astype({"source_file": "str"})
+    return own[["position", *PLACE]].assign(sheet=kept.cumsum()[own["sheet"]] - 1)
 
 
 def _form_names(frame: pd.DataFrame) -> str:

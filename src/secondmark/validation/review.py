@@ -8,7 +8,7 @@ from secondmark.schemas.layouts import OMITTED, PLACE, SHEET_FIELDS
 from secondmark.schemas.rules import ANALYSED_SHEET_RULES, KEY_RULES, PARAMETER_RULES, SHEET_RULES, UNKNOWN_MARK_RULE
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.stages import Administration, Marks
-from secondmark.validation.accounts import account, exclude, too_many_excluded
+from secondmark.validation.accounts import account, exclude, place_erasures, too_many_excluded
 from secondmark.validation.batches import review_batches
 from secondmark.validation.items import choose_model, left_out_warnings, review_items
 from secondmark.validation.keys import key_row_warnings, review_key
@@ -76,6 +76,7 @@ def review(marks: Marks, settings: Settings) -> Administration:
         parameters=marks.parameters,
         model=model,
         files=files,
+        erasure_places=place_erasures(marks, kept, erased),
         batches=batches,
         exclusions=left_out,
         warnings=list(dict.fromkeys(warnings)),

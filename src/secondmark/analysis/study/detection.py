@@ -5,16 +5,17 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.forms import Form, form_title
+from secondmark.analysis.forms import form_title
+from secondmark.analysis.stored import stored_form
 from secondmark.analysis.units import find_units
 from secondmark.errors import InputError
-from secondmark.schemas.layouts import UNIT_IDS, right_options
+from secondmark.schemas.layouts import UNIT_IDS
 from secondmark.schemas.settings import Settings, StudySettings
 from secondmark.schemas.stages import Results
 from secondmark.schemas.studies import STUDY_TABLES
 from secondmark.schemas.tables import conform_tables
 from secondmark.stats.arrays import ratio
-from secondmark.stats.models import MODELS, Items
+from secondmark.stats.models import Items
 from secondmark.stats.screen.leans import FEWEST_UNITS
 from secondmark.stats.screen.norm import Norm
 from secondmark.stats.screen.sheets import LEVELS, members_of, nest
@@ -30,7 +31,6 @@ def study_run(
     rows, warnings, rules = [], [], chosen.state_rules
     for test_id in tables["tests"]["test_id"]:
         own = {name: _of(table, "test_id", test_id) for name, table in tables.items() if "test_id" in table}
-        own["fits"] = own["fits"][own["fits"]["model"].isin(MODELS)]
         title = form_title(test_id)
         if "mode" in own["norms"] and own["norms"]["mode"].nunique(dropna=False) > 1:
             mode = own["students"]["mode"].value_counts(dropna=False).idxmax()
@@ -74,17 +74,8 @@ def _of(table: pd.DataFrame, column: str, value: str | float) -> pd.DataFrame:
 
 
 def _items(tables: Mapping[str, pd.DataFrame]) -> Items:
-    fit, form_id = tables["fits"].iloc[0], tables["items"].groupby("form_id", dropna=False)["answers"].max().idxmax()
-    items, parameters = (_of(tables[name], "form_id", form_id) for name in ("items", "item_parameters"))
-    parameters = parameters.dropna(subset="slope" if fit["model"] == "nrm" else "a")
-    items = items[items["item_id"].isin(parameters["item_id"])].assign(set_aside=None)
-    options = sorted(parameters["option"].unique()) if fit["model"] == "nrm" else []
-    right = right_options(items["key"], options)
-    no_marks = np.zeros((0, len(items)), np.int8)
-    form = Form(0, fit["model"], np.arange(0), items, options, right, no_marks, no_marks)
-    return form.item_model(
-        parameters.assign(form=0, position=pd.Index(items["item_id"]).get_indexer(parameters["item_id"]))
-    )
+    form_id = tables["items"].groupby("form_id", dropna=False)["answers"].max().idxmax()
+    return stored_form(*(_of(tables[name], "form_id", form_id) for name in ("items", "item_parameters")))[1]
 
 
 def _roster(students: pd.DataFrame) -> Roster:

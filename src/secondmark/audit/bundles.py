@@ -1,0 +1,68 @@
+"""An evidence bundle: a sealed folder with one unit's part of a run, and no other unit's students."""
+
+import json
+import re
+import shutil
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pandas as pd
+
+from secondmark.audit.explanation import explain
+from secondmark.audit.records import subject_records
+from secondmark.audit.subjects import Subject
+from secondmark.audit.wording import describe
+from secondmark.errors import InputError
+from secondmark.lineage.sealing import seal_folder
+from secondmark.lineage.verify import verify_files
+from secondmark.reports.csv_files import as_csv
+from secondmark.schemas.manifest import MANIFEST_NAME, Evidence
+
+_OF_UNITS = ("districts", "schools", "school_tests", "classes", "students", "erasures", "exclusions")
+# Only tables that are known to hold no student go along whole.
+_WHOLE = ("tests", "items", "item_parameters", "fits", "norms", "norm_parameters", "p_value_checks", "warnings")
+
+
+def export_bundle(subject: Subject, folder: Path) -> None:
+    run = subject.run
+    if folder.exists():
+        raise InputError(f"{folder}: it exists already. Give --out a new folder.")
+    if faults := verify_files(run.path):
+        raise InputError(*faults, f"{run.path} is not as it was sealed. Restore it from a copy.")
+    records, explanation = subject_records(subject), explain(subject)
+    tables = {name: subject.tables[name] if name in subject.tables else run[name].head(0) for name in _OF_UNITS}
+    tables |= {name: run[name] for name in (*_WHOLE, "dictionary")}
+
+    files = {f"tables/{name}.csv": as_csv(table) for name, table in tables.items()}
+    files |= {f"tables/{name}.parquet": table.to_parquet(index=False) for name, table in tables.items()}
+    files |= {_record_file(number, name): _as_csv(rows, name) for number, (name, rows) in enumerate(records.items())}
+    files |= {
+        "explanation.txt": describe(explanation, everything=True).encode(),
+        "explanation.json": json.dumps(explanation, indent=1).encode(),
+        f"run/{MANIFEST_NAME}": (run.path / MANIFEST_NAME).read_bytes(),
+    }
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".{folder.name}-"))
+    try:
+        for name, content in files.items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).write_bytes(content)
+        evidence = Evidence(manifest_sha256=run.digest, ids=dict(subject.ids), exported_at=datetime.now(UTC))
+        seal_folder(draft, run.manifest.model_copy(update={"evidence": evidence}))
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _record_file(number: int, name: str) -> str:
+    return f"records/{number + 1}-{re.sub(r'[^A-Za-z0-9.-]+', '_', name)}.csv"
+
+
+def _as_csv(rows: pd.DataFrame, name: str) -> bytes:
+    """The header is a row like the others, since a file's own headers may be empty, repeated or formulas."""
+    cells = [
+        ["source_file", "source_line", *rows.columns],
+        *([name, str(line), *row] for line, *row in rows.itertuples()),
+    ]
+    return as_csv(pd.DataFrame(cells, dtype="str").rename(columns=str), header=False)

@@ -1,0 +1,112 @@
+"""Why a unit has its verdict, as plain values: from the unit down to each erasure, and up to the models."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from secondmark.audit.subjects import PATH, Subject
+from secondmark.schemas.layouts import UNIT_IDS
+
+Row = dict[str, Any]
+# Each table of units, its level, and the columns that tell its rows apart.
+_LEVELS = (
+    ("districts", "district", UNIT_IDS[:1]),
+    ("schools", "school", UNIT_IDS[:2]),
+    ("classes", "class", (*UNIT_IDS, "test_id")),
+    ("students", "student", (*PATH, "test_id")),
+)
+_SUMS = ("erasures", "tested_erasures", "ended_right", "edi_expected", "edi_variance")
+_CONTINUITY_CORRECTION = -0.5
+
+
+def explain(subject: Subject) -> Row:
+    run, tables, manifest = subject.run, subject.tables, subject.run.manifest
+    units = _tree(tables)
+    if subject.level == "student" and "erasures" in tables:
+        # Only this needs the numerical libraries, which are slow to load.
+        from secondmark.audit.ability import explain_ability
+
+        for sheet in units:
+            sheet["ability"] = explain_ability(run, sheet)
+    sheets = tables.get("students", pd.DataFrame(columns=["test_id", "source_file"]))
+
+    def of_its_tests(name: str) -> list[Row]:
+        table = run.tables[name]
+        return rows_of(table[table["test_id"].isin(sheets["test_id"].unique())])
+
+    return {
+        "run_id": manifest.run_id,
+        "manifest_sha256": manifest.evidence.manifest_sha256 if manifest.evidence else run.digest,
+        "level": subject.level,
+        "ids": dict(subject.ids),
+        "settings": {name: manifest.settings.get(name) for name in ("screen", "state_rules", "scoring")},
+        "units": units,
+        "has_erasures": "erasures" in run.tables,
+        "excluded": rows_of(tables["exclusions"]),
+        "calibration": [fit for fit in of_its_tests("fits") if not fit["model"].startswith("tree_")],
+        "norms": of_its_tests("norms"),
+        "warnings": list(run.tables["warnings"]["message"]),
+        "inputs": [file.model_dump() for file in manifest.inputs if _concerns(file.role, file.name, tables.values())],
+    }
+
+
+def rows_of(table: pd.DataFrame) -> list[Row]:
+    return table.astype(object).where(table.notna(), None).to_dict("records")
+
+
+def _tree(tables: dict[str, pd.DataFrame]) -> list[Row]:
+    """The subject's rows. Each has its `parts`, those that add most first, or for a sheet its `changes`."""
+    found: dict[tuple[Any, ...], Row] = {}
+    tops: list[Row] = []
+    levels = [(table, level, ids) for table, level, ids in _LEVELS if table in tables]
+    for depth, (table, level, ids) in enumerate(levels):
+        for row in rows_of(tables[table]):
+            found[level, *(row[name] for name in ids)] = unit = {"level": level, **row, "parts": []}
+            parents = (found.get((above, *(row[name] for name in own))) for _, above, own in levels[:depth][::-1])
+            (next(filter(None, parents))["parts"] if depth else tops).append(unit)
+    by_test = _grouped(tables.get("school_tests"), UNIT_IDS[:2])
+    changes = _grouped(tables.get("erasures"), _LEVELS[-1][2])
+    for (level, *key), unit in reversed(found.items()):
+        unit["parts"].sort(key=surplus, reverse=True)
+        if level == "school":
+            unit["tests"] = by_test[tuple(key)]
+        if level == "student":
+            unit["changes"] = changes[tuple(key)]
+        if "erasures" in tables:
+            unit["sums"] = _sums([*map(_as_sums, unit.get("changes", [])), *(part["sums"] for part in unit["parts"])])
+    return tops
+
+
+def surplus(unit: Row) -> float:
+    """How many more erasures ended right than on honest sheets; failing a screen, than the item model expects."""
+    if unit.get("usual_right") is not None:
+        return unit["screened_right"] - unit["usual_right"]
+    return unit["ended_right"] - unit["edi_expected"]
+
+
+def _grouped(table: pd.DataFrame | None, ids: tuple[str, ...]) -> dict[tuple[Any, ...], list[Row]]:
+    groups = defaultdict(list)
+    for row in [] if table is None else rows_of(table):
+        groups[tuple(row[name] for name in ids)].append(row)
+    return groups
+
+
+def _as_sums(erasure: Row) -> Row:
+    is_tested, chance = erasure["probability"] is not None, erasure["probability"] or 0.0
+    ended_right = is_tested and erasure["change"].endswith("right")
+    return dict(zip(_SUMS, (1, is_tested, ended_right, chance, chance * (1 - chance)), strict=True))
+
+
+def _sums(parts: list[Row]) -> Row:
+    """Added up from the erasures, and not read from the unit's own row, so that the two can be compared."""
+    sums = {name: sum(part[name] for part in parts) for name in _SUMS}
+    gap = sums["ended_right"] - sums["edi_expected"] + _CONTINUITY_CORRECTION
+    return sums | {"edi": gap / math.sqrt(sums["edi_variance"]) if sums["edi_variance"] else None}
+
+
+def _concerns(role: str, name: str, tables: Iterable[pd.DataFrame]) -> bool:
+    files = (file for table in tables if "source_file" in table for file in table["source_file"].unique())
+    return role != "extract" or any(file == name or file.startswith(f"{name}[") for file in files)
