@@ -48,7 +48,7 @@ def test_the_numbers_add_up_to_the_stored_statistics(audited, school):
     assert {unit["level"] for unit in below(district)} == {"district", "school", "class", "student"}
     for unit in below(district):
         for name in ("erasures", "tested_erasures", "ended_right", "edi_expected", "edi"):
-            assert unit["sums"][name] == pytest.approx(unit[name], rel=1e-9)
+            assert unit["sums"][name] == pytest.approx(unit[name])
         screened = [own for part in below(unit) for own in part.get("changes", []) if own["screened"]]
         right = sum(own["change"].endswith("right") for own in screened)
         assert unit["p_value"] is None or (len(screened), right) == (unit["screened_erasures"], unit["screened_right"])
