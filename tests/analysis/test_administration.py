@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from secondmark.reports.documents import write_documents
-from secondmark.schemas.settings import Settings
+from secondmark.reports.csv_files import as_csv
 from secondmark.stats.simulation.design import Tampering
 from tests import layouts
 from tests.support import IDS, analyse, planted, simulated, to_long
@@ -98,6 +97,6 @@ def test_paper_and_online_are_normed_apart(tmp_path):
     assert not classes.index.has_duplicates
     assert list(classes["mode"][["00002", "00003", "o3"]]) == ["online; paper", "paper", "online"]
 
-    norms = write_documents(tables, Settings()).files["tables/norm_parameters.csv"]
+    norms = as_csv(tables["norm_parameters"])
     again = analyse(tmp_path, files, key, norms=norms)
     pd.testing.assert_frame_equal(again["classes"][[*IDS[1:], "p_value"]], tables["classes"][[*IDS[1:], "p_value"]])

@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from secondmark.reports.documents import write_documents
-from secondmark.schemas.settings import Settings
+from secondmark.reports.csv_files import as_csv
 from secondmark.stats.models import MODELS
 from secondmark.stats.simulation.design import Tampering
 from tests.support import HEADER, IDS, KEY, PARAMETERS, analyse, planted, simulated, to_long
@@ -121,7 +120,7 @@ def test_a_run_reads_the_parameters_that_a_run_wrote(tmp_path, model, table):
     key.loc[0, "key"] = "A|B|C|D"
     extract.columns, key["item_id"] = extract.columns.str.replace("q1", "-q1"), key.item_id.str.replace("q1", "-q1")
     first = analyse(tmp_path, extract, key, calibration={"model": model})
-    written = write_documents(first, Settings()).files[f"tables/{table}.csv"]
+    written = as_csv(first[table])
     second = analyse(tmp_path, extract, key, written)
     pd.testing.assert_frame_equal(second["students"], first["students"], check_exact=True)
     assert second["fits"].model[0] == model

@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from secondmark.errors import InputError
-from secondmark.reports.documents import write_documents
-from secondmark.schemas.settings import Settings
+from secondmark.reports.csv_files import as_csv
 from secondmark.stats.simulation.design import Tampering
 from secondmark.stats.simulation.erasing import ODDITIES
 from tests.support import PARAMETERS, analyse, simulated, world
@@ -23,7 +22,7 @@ def state(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def norms(state):
-    return write_documents(state, Settings()).files["tables/norm_parameters.csv"].decode()
+    return as_csv(state["norm_parameters"]).decode()
 
 
 def test_each_flag_has_a_sentence_with_its_counts(state):

@@ -39,7 +39,8 @@ def aggregate_units(
 
     def groups(level: str, *also: str) -> tuple[Units, pd.DataFrame]:
         units = find_units(sheets, _OWN_IDS[level], also)
-        own = evidence_over_tests(evidence[level], parent_of(by_test[level], units), len(units))
+        parent, test = (parent_of(by_test[level], own) for own in (units, tests))
+        own = evidence_over_tests(evidence[level], parent, test, len(units))
         table = _group_indices(units, scores, tests).join(verdicts(own, settings.screen.false_discovery_rate))
         if level == "schools":
             table = table.join(tier_schools(classes["state_z"], parent_of(classrooms, units), len(units), rules))
@@ -51,11 +52,16 @@ def aggregate_units(
     students.loc[students["theta"].isna(), "note"] = "no ability: every answer was erased or is on an item set aside"
     students["state_z"] = _state_z(by_test["students"], scores, tests)
     classrooms, classes = groups("classes", "test_id")
+    (each_test, school_tests), (whole, schools) = groups("schools", "test_id"), groups("schools")
+    of_tests = {"screened_tests": school_tests["p_value"].notna(), "flagged_tests": school_tests["flagged"]}
     tables = {
         "students": students.assign(state_flagged=flag_students(students["state_z"], rules)),
         "classes": classes,
-        "school_tests": groups("schools", "test_id")[1],
-        "schools": groups("schools")[1],
+        "school_tests": school_tests,
+        "schools": schools.assign(
+            **{name: group_sums(parent_of(each_test, whole), own, len(whole)) for name, own in of_tests.items()}
+        ),
+        "class_ranges": _class_ranges(classes),
         "districts": groups("districts")[1],
         "tests": _group_indices(find_units(sheets, None, ["test_id"]), scores, tests),
         "norms": screening.norms,
@@ -110,6 +116,11 @@ def _group_indices(units: Units, scores: Scores, tests: Units) -> pd.DataFrame:
 
 def _state_z(units: Units, scores: Scores, tests: Units) -> Floats:
     return state_z(scores.students["wrong_to_right"].to_numpy(), tests.member, units.member, len(units))
+
+
+def _class_ranges(classes: pd.DataFrame) -> pd.DataFrame:
+    rates = (classes["screened_right"] / classes["students"]).groupby(classes["test_id"], dropna=False)
+    return pd.DataFrame({"low": rates.quantile(0.05), "high": rates.quantile(0.95)}).reset_index()
 
 
 def _funnel(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:

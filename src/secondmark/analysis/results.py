@@ -18,6 +18,7 @@ def assemble_results(
     trees: Trees,
     settings: Settings,
     norms: Norms,
+    earlier: pd.DataFrame,
     map_shards: ShardMap = map,
 ) -> Results:
     items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration.item_parameters)
@@ -40,6 +41,7 @@ def assemble_results(
         "tree_items": trees.parameters,
         "tree_correlations": trees.correlations,
         "tree_curves": trees.curves,
+        "earlier_schools": earlier,
         "files": administration.files,
         "batches": administration.batches,
         "exclusions": administration.exclusions,

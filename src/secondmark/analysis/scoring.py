@@ -56,6 +56,8 @@ def _score(form: Form, items: Items, method: str, map_shards: ShardMap) -> Score
     unanswered = np.nonzero(form.final < 0)
     codes = {name: form.final[unanswered] == code for name, code in NO_ANSWERS.items()}
     by_sheet = _count(sheet, kinds, len(form.rows)) | _count(unanswered[0], codes, len(form.rows))
+    by_sheet["score"] = np.count_nonzero(scores == 1, axis=1)
+    by_sheet["score_before"] = by_sheet["score"] - by_sheet["wrong_to_right"] + by_sheet["right_to_wrong"]
     by_item = _count(item, kinds, len(form.items)) | _count(unanswered[1], codes, len(form.items))
     return Scores(
         pd.DataFrame(

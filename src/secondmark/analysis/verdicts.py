@@ -9,7 +9,8 @@ from secondmark.analysis.screening import SUMMED, Screening
 from secondmark.analysis.units import Units
 from secondmark.errors import counted
 from secondmark.stats.arrays import Integers, group_sums
-from secondmark.stats.screen.verdicts import combine, judge
+from secondmark.stats.screen.combining import combine
+from secondmark.stats.screen.verdicts import judge
 
 _SLIPS = ("shifted_sheets", "redone_sheets", "slip_erasures")
 _REASONS = {
@@ -31,14 +32,14 @@ def evidence_by_test(level: str, units: Units, screening: Screening, students: p
     return _sums(parts, units.member, len(units)).join(screening.units[level])
 
 
-def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, count: int) -> pd.DataFrame:
+def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, test: Integers, count: int) -> pd.DataFrame:
     """Add up each unit's screened tests or modes. Variation beyond chance is taken to be alike in all of them."""
     tested = by_test[by_test["p_value"].notna()]
     beyond_chance = np.sqrt((tested["norm_variance"] - tested["chance_variance"]).clip(lower=0))
     sums = _sums(tested[list(SUMMED)].assign(beyond_chance=beyond_chance), parent[tested.index], count)
     return sums.join(_sums(by_test[list(_SLIPS)], parent, count)).assign(
         norm_variance=sums["chance_variance"] + sums["beyond_chance"] ** 2,
-        p_value=combine(by_test["p_value"].to_numpy(), parent, count),
+        **vars(combine(by_test["p_value"].to_numpy(), parent, test, sums["screened_erasures"].to_numpy())),
         log_ratio=tested["log_ratio"].groupby(parent[tested.index]).sum(),
         note=by_test["note"].groupby(parent).first(),
     )
@@ -67,6 +68,8 @@ def _finding(unit: Any) -> str:
         f"{counted(right, 'erasure')} ended right and {other:,} did not, where honest sheets with the same final "
         f"answers average {unit.usual_right:,.1f} and {unit.usual_other:,.1f}"
     )
+    if getattr(unit, "summed_p", 1) < getattr(unit, "strongest_p", 0):
+        return f"{sentence}; the surplus is spread over its tests."
     for place, part, usual in (
         (
             f"in {counted(int(unit.standout_classes), 'class', 'classes')}",

@@ -2,9 +2,8 @@
 
 import json
 import re
-import shutil
-import tempfile
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -14,6 +13,7 @@ from secondmark.audit.records import subject_records
 from secondmark.audit.subjects import Subject
 from secondmark.audit.wording import describe
 from secondmark.errors import InputError
+from secondmark.lineage.folders import write_new_folder
 from secondmark.lineage.sealing import seal_folder
 from secondmark.lineage.verify import verify_files
 from secondmark.reports.csv_files import as_csv
@@ -26,8 +26,6 @@ _WHOLE = ("tests", "items", "item_parameters", "fits", "norms", "norm_parameters
 
 def export_bundle(subject: Subject, folder: Path) -> None:
     run = subject.run
-    if folder.exists():
-        raise InputError(f"{folder}: it exists already. Give --out a new folder.")
     if faults := verify_files(run.path):
         raise InputError(*faults, f"{run.path} is not as it was sealed. Restore it from a copy.")
     records, explanation = subject_records(subject), explain(subject)
@@ -42,17 +40,10 @@ def export_bundle(subject: Subject, folder: Path) -> None:
         "explanation.json": json.dumps(explanation, indent=1).encode(),
         f"run/{MANIFEST_NAME}": (run.path / MANIFEST_NAME).read_bytes(),
     }
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".{folder.name}-"))
-    try:
-        for name, content in files.items():
-            (draft / name).parent.mkdir(exist_ok=True)
-            (draft / name).write_bytes(content)
-        evidence = Evidence(manifest_sha256=run.digest, ids=dict(subject.ids), exported_at=datetime.now(UTC))
-        seal_folder(draft, run.manifest.model_copy(update={"evidence": evidence}))
-        draft.rename(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
+    evidence = Evidence(manifest_sha256=run.digest, ids=dict(subject.ids), exported_at=datetime.now(UTC))
+    write_new_folder(
+        folder, files, partial(seal_folder, manifest=run.manifest.model_copy(update={"evidence": evidence}))
+    )
 
 
 def _record_file(number: int, name: str) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from secondmark.errors import counted
 from secondmark.lineage.digests import code_digest
 from secondmark.lineage.runs import Run
-from secondmark.reports.documents import write_documents
+from secondmark.reports.documents import sealed_source, write_documents
 from secondmark.schemas.settings import Settings
 
 # Another processor or library rounds differently, and so may stop a fit a step sooner or later. Our p-values are shares
@@ -69,7 +69,9 @@ def _compare_column(result: Comparison, name: str, old: pd.Series, new: pd.Serie
 
 def _unfaithful_documents(run: Run, stored: Mapping[str, pd.DataFrame]) -> list[str]:
     """People read the report and the CSV files, so those must follow from the tables too."""
-    documents = write_documents(stored, Settings(**run.manifest.settings)).files
+    documents = write_documents(
+        stored, Settings(**run.manifest.settings), sealed_source(run.manifest.results_digest)
+    ).files
     return [
         f"{name}: it is not what the stored tables give"
         for name, content in documents.items()

@@ -5,9 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from secondmark.audit.explanation import Row, rows_of
-from secondmark.errors import InputError, counted, printable
+from secondmark.audit.explanation import Row
+from secondmark.audit.subjects import whole_run
+from secondmark.errors import counted, printable
 from secondmark.lineage.runs import Run
+from secondmark.reports.rendering import records
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
 from secondmark.schemas.settings import Settings
 
@@ -22,10 +24,7 @@ _MOST_SHOWN = 30
 
 def find_differences(first: Run, second: Run) -> Row:
     """Each change has its `before` and `after`, of which one is None if the thing came or went."""
-    runs = (first, second)
-    for run in runs:
-        if "students" not in run.tables or run.manifest.evidence:
-            raise InputError(f"{run.path}: this is a study or a bundle, not a run. Give a folder in <out>/runs.")
+    runs = (whole_run(first), whole_run(second))
     return {
         "runs": [run.manifest.run_id for run in runs],
         "inputs": _changes(*map(_inputs, runs)),
@@ -89,7 +88,7 @@ def _flags(level: str, first: Run, second: Run) -> list[Row]:
     both = pd.merge(before, after, "outer", ids, suffixes=("_before", "_after"))
     was, is_now = (both[f"flagged_{when}"].fillna(False) for when in ("before", "after"))
     changed = both.assign(level=level, change=is_now.map({True: "came", False: "went"}))[was != is_now]
-    return rows_of(changed)
+    return records(changed)
 
 
 def _flag(flag: Row) -> str:

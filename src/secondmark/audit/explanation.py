@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from secondmark.audit.subjects import PATH, Subject
+from secondmark.reports.rendering import records
 from secondmark.schemas.layouts import UNIT_IDS
 
 Row = dict[str, Any]
@@ -35,7 +36,7 @@ def explain(subject: Subject) -> Row:
 
     def of_its_tests(name: str) -> list[Row]:
         table = run.tables[name]
-        return rows_of(table[table["test_id"].isin(sheets["test_id"].unique())])
+        return records(table[table["test_id"].isin(sheets["test_id"].unique())])
 
     return {
         "run_id": manifest.run_id,
@@ -45,16 +46,12 @@ def explain(subject: Subject) -> Row:
         "settings": {name: manifest.settings.get(name) for name in ("screen", "state_rules", "scoring")},
         "units": units,
         "has_erasures": "erasures" in run.tables,
-        "excluded": rows_of(tables["exclusions"]),
+        "excluded": records(tables["exclusions"]),
         "calibration": [fit for fit in of_its_tests("fits") if not fit["model"].startswith("tree_")],
         "norms": of_its_tests("norms"),
         "warnings": list(run.tables["warnings"]["message"]),
         "inputs": [file.model_dump() for file in manifest.inputs if _concerns(file.role, file.name, tables.values())],
     }
-
-
-def rows_of(table: pd.DataFrame) -> list[Row]:
-    return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
 def _tree(tables: dict[str, pd.DataFrame]) -> list[Row]:
@@ -63,7 +60,7 @@ def _tree(tables: dict[str, pd.DataFrame]) -> list[Row]:
     tops: list[Row] = []
     levels = [(table, level, ids) for table, level, ids in _LEVELS if table in tables]
     for depth, (table, level, ids) in enumerate(levels):
-        for row in rows_of(tables[table]):
+        for row in records(tables[table]):
             found[level, *(row[name] for name in ids)] = unit = {"level": level, **row, "parts": []}
             parents = (found.get((above, *(row[name] for name in own))) for _, above, own in levels[:depth][::-1])
             (next(filter(None, parents))["parts"] if depth else tops).append(unit)
@@ -89,7 +86,7 @@ def surplus(unit: Row) -> float:
 
 def _grouped(table: pd.DataFrame | None, ids: tuple[str, ...]) -> dict[tuple[Any, ...], list[Row]]:
     groups = defaultdict(list)
-    for row in [] if table is None else rows_of(table):
+    for row in [] if table is None else records(table):
         groups[tuple(row[name] for name in ids)].append(row)
     return groups
 

@@ -14,6 +14,7 @@ from secondmark.analysis.trees import fit_trees
 from secondmark.analysis.units import find_units
 from secondmark.audit.records import unpacked_inputs
 from secondmark.audit.subjects import PATH
+from secondmark.extracts.earlier import read_earlier
 from secondmark.extracts.norms import read_norms
 from secondmark.extracts.reading import read_marks
 from secondmark.lineage.runs import Run
@@ -36,7 +37,9 @@ def compute_tables(
     fits = calibrate_forms(sheets, settings.calibration.max_iterations, map_shards)
     scores = score_sheets(sheets, fits, settings.scoring.ability, map_shards)
     trees = fit_trees(sheets, settings.tree, map_shards)
-    return assemble_results(sheets, fits, scores, trees, settings, read_norms(inputs), map_shards).tables
+    return assemble_results(
+        sheets, fits, scores, trees, settings, read_norms(inputs), read_earlier(inputs), map_shards
+    ).tables
 
 
 def recompute_run(run: Run) -> dict[str, pd.DataFrame]:

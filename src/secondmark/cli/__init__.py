@@ -6,14 +6,15 @@ import sys
 
 import click
 
-from secondmark.cli.audits import diff, explain, export, list_runs, remove, verify
+from secondmark.cli.audits import diff, explain, list_runs, remove, verify
+from secondmark.cli.exports import export, report
 from secondmark.cli.inputs import check, init
 from secondmark.cli.runs import demo, run, serve
 from secondmark.cli.studies import simulate, study
 
 
 @click.group(
-    commands=[run, demo, serve, check, init, explain, verify, diff, export, list_runs, remove, simulate, study],
+    commands=[run, demo, serve, check, init, explain, verify, diff, report, export, list_runs, remove, simulate, study],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="secondmark")

@@ -3,7 +3,6 @@
 import json
 import re
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,20 +12,12 @@ from secondmark.cli import options
 from secondmark.cli.console import exit_statuses, say
 from secondmark.errors import InputError, counted, printable
 
-_run = click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
 _json = click.option("--json", "as_json", is_flag=True, help="Print everything, as JSON.")
 
 
-def _subject(command: Callable[..., None]) -> Callable[..., None]:
-    for level in ("district", "school", "class", "student"):
-        words = f"The {level}" + (", or a parent of what is asked for." if level != "student" else ".")
-        command = click.option(f"--{level}", f"{level}_id", metavar="ID", help=words)(command)
-    return command
-
-
 @click.command()
-@_run
-@_subject
+@options.run
+@options.subject
 @click.option("--line", metavar="FILE:N", help="The record at this line, even one without ids.")
 @click.option("--all", "everything", is_flag=True, help="Go into every part, not only those that add most.")
 @click.option("--rows", is_flag=True, help="Also print its rows from the stored extracts.")
@@ -53,7 +44,7 @@ def explain(folder: Path, line: str | None, everything: bool, rows: bool, as_jso
 
 
 @click.command()
-@_run
+@options.run
 @click.option("--recompute", is_flag=True, help="Also rebuild the results from the stored inputs, and compare.")
 @click.option("--digest", default="", metavar="SHA256", help="The manifest's digest, as it was noted elsewhere.")
 def verify(folder: Path, recompute: bool, digest: str) -> None:
@@ -65,6 +56,7 @@ def verify(folder: Path, recompute: bool, digest: str) -> None:
         _fail_with(verify_files(folder, digest), f"{folder} is not as it was sealed.")
         run = open_run(folder)
         click.echo(f"All {counted(len(run.manifest.files), 'file')} are as sealed. Manifest SHA-256: {run.digest}")
+        click.echo(f"Results SHA-256, as the reports quote it: {run.manifest.results_digest}")
         if evidence := run.manifest.evidence:
             click.echo(f"This is a bundle from the run whose manifest has the SHA-256 {evidence.manifest_sha256}")
         if not digest:
@@ -106,28 +98,6 @@ def diff(folders: tuple[Path, Path], as_json: bool) -> None:
     with exit_statuses():
         found = find_differences(*map(open_run, folders))
         click.echo(json.dumps(found) if as_json else describe_differences(found))
-
-
-@click.command()
-@_run
-@_subject
-@click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="A new folder.  [default: evidence-ID]")
-def export(folder: Path, out: Path | None, **ids: str | None) -> None:
-    """Write an evidence bundle for one unit, with no other unit's students, and print its folder."""
-    from secondmark.audit.bundles import export_bundle
-    from secondmark.audit.subjects import find_subject
-    from secondmark.lineage.runs import open_run
-
-    if not any(ids.values()):
-        raise click.UsageError("Give --student, --class, --school or --district.")
-    with exit_statuses():
-        subject = find_subject(open_run(folder), ids)
-        out = (
-            out or Path(re.sub(r"[^\w-]+", "_", "-".join(["evidence", *filter(None, subject.ids.values())])))
-        ).absolute()
-        export_bundle(subject, out)
-        say(f"The bundle holds student records. Manifest SHA-256: {open_run(out).digest}")
-        click.echo(out)
 
 
 @click.command("list")

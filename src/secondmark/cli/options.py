@@ -19,6 +19,8 @@ out = click.option(
     metavar="DIR",
     help="Where runs and all other state are kept.",
 )
+run = click.argument("folder", metavar="RUN", type=click.Path(path_type=Path))
+new_out = click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help="A new folder to write.")
 extracts = click.argument("extracts", metavar="EXTRACT...", nargs=-1, required=True)
 key = click.option("--key", required=True, metavar="FILE", help="The answer key, with columns item_id and key.")
 item_parameters = click.option(
@@ -63,3 +65,10 @@ def take_cluster(values: dict[str, Any]) -> "ClusterOptions":
         return ClusterOptions(**{name: value for name in ClusterOptions.model_fields if (value := values.pop(name))})
     except ValidationError as error:
         raise click.UsageError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
+def subject(command: Command) -> Command:
+    for level in ("student", "class", "school", "district"):
+        words = f"The {level}" + (", or a parent of what is asked for." if level != "student" else ".")
+        command = click.option(f"--{level}", f"{level}_id", metavar="ID", help=words)(command)
+    return command

@@ -110,7 +110,7 @@ def _has_read(run: FlowRun, delivery: Delivery, now: Receipt) -> bool:
             manifest = open_run((run.state.message or "").removeprefix(SEALED)).manifest
             settings = delivery.settings or run.parameters.get("settings_file")
             data = [digest for name, digest in now.digests.items() if delivery.folder / name != delivery.settings]
-            return sorted(file.sha256 for file in manifest.inputs) == sorted(data) and manifest.settings == (
-                read_settings(Path(settings) if settings else None).model_dump(mode="json")
-            )
+            return sorted(file.sha256 for file in manifest.inputs if file.role != "earlier") == sorted(
+                data
+            ) and manifest.settings == (read_settings(Path(settings) if settings else None).model_dump(mode="json"))
     return False

@@ -11,6 +11,7 @@ from typing import Any
 _PACKAGES = (
     *("secondmark", "numpy", "scipy", "numba", "pandas", "pyarrow"),
     *("great-expectations", "prefect", "distributed", "jinja2", "matplotlib", "python-calamine"),
+    *("typst", "xlsxwriter"),
 )
 
 
@@ -44,5 +45,5 @@ def code_digest() -> str:
 def source_digest() -> str:
     """Of every source file and template."""
     root = Path(__file__).parents[1]
-    files = sorted(path for path in root.rglob("*") if path.suffix in {".py", ".html", ".css"})
+    files = sorted(path for path in root.rglob("*") if path.suffix in {".py", ".html", ".css", ".js", ".typ"})
     return value_digest({path.relative_to(root).as_posix(): file_digest(path) for path in files})

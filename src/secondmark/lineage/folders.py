@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -68,3 +68,19 @@ def replace_file(out: Path, file: Path, text: str) -> None:
         (draft / file.name).touch(mode=0o600)
         (draft / file.name).write_text(text, "utf-8")
         (draft / file.name).replace(file)
+
+
+def write_new_folder(folder: Path, files: Mapping[str, bytes], finish: Callable[[Path], None] = lambda _: None) -> None:
+    """Anywhere, and never over something else. `finish` has the folder just before it takes its name."""
+    if folder.exists():
+        raise InputError(f"{folder}: it exists already. Give --out a new folder.")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".{folder.name}-"))
+    try:
+        for name, content in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            (draft / name).write_bytes(content)
+        finish(draft)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

@@ -1,12 +1,14 @@
 """The input files of a run, and their identity."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
 from secondmark.errors import InputError
 from secondmark.lineage.digests import file_digest
+from secondmark.lineage.runs import open_run
 from secondmark.schemas.layouts import MOST_FILE_BYTES
 from secondmark.schemas.manifest import MANIFEST_NAME, InputFile
 
@@ -48,6 +50,23 @@ def identify_inputs(extracts: Sequence[str], key: str, item_parameters: str = ""
         name = path.relative_to(shared_folders[path.name]).as_posix()
         inputs.append(identify_file(path, role, name))
     return inputs
+
+
+def identify_earlier(runs: Sequence[str]) -> list[InputFile]:
+    """The table of schools of each run, given as FOLDER or LABEL=FOLDER. Its name carries the label, or else the id."""
+    files = []
+    for given in runs:
+        label, _, folder = ("", "", given) if Path(given).exists() or "=" not in given else given.partition("=")
+        run = open_run(folder)
+        if "schools" not in run.tables or run.manifest.evidence:
+            raise InputError(f"{folder}: this is a study or a bundle. Give an earlier run's folder.")
+        name = "earlier/" + re.sub(r"[^\w -]", "_", label.strip() or run.manifest.run_id)[:60] + ".parquet"
+        files.append(identify_file(run.path.absolute() / "tables" / "schools.parquet", "earlier", name))
+        if files[-1].sha256 != run.tables.digests["schools"]:
+            raise InputError(f"{files[-1].path}: changed since the run was sealed. Restore it from a copy.")
+    if len({file.name for file in files}) < len(files):
+        raise InputError("Two earlier runs have the same label. Give each its own, as in 2025=FOLDER.")
+    return files
 
 
 def identify_alone(extract: Path) -> InputFile:

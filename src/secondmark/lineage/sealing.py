@@ -50,7 +50,10 @@ def seal_run(
     repeated = [run.manifest.run_id for run in earlier if _extracts(run.manifest.inputs) == _extracts(inputs)]
     with draft_folder(out) as draft:
         for place, source in sources.items():
-            shutil.copytree(source, draft / place, dirs_exist_ok=True)
+            # File by file, because copytree would hide the cause of a fault such as a full disk.
+            for stored in (path for path in source.rglob("*") if path.is_file()):
+                (copy := draft / place / stored.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(stored, copy)
         for file in inputs if kind == "runs" else []:
             link_copy(out, file, draft)
         write_events(draft / "lineage.jsonl", stages, flow_run_id)

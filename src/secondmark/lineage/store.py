@@ -93,7 +93,7 @@ def _write(folder: Path, values: dict[str, Any]) -> None:
         elif isinstance(value, np.ndarray):
             np.save(folder / f"{name}.npy", value, allow_pickle=False)
         elif isinstance(value, bytes):
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(value)
         elif isinstance(value, dict):
             _write(folder / name, value)

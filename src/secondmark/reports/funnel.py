@@ -1,5 +1,6 @@
 """The funnel plot, as SVG."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -9,6 +10,8 @@ from secondmark.reports.figures import BLUE, INK, RUST, as_svg
 from secondmark.reports.summary import LEVELS
 
 _MOST_VECTOR_POINTS, _MOST_LABELS, _LONGEST_LABEL = 5_000, 8, 24
+# As shares of the points' spread.
+_LABEL_WIDTH, _LABEL_HEIGHT = 0.08, 0.07
 _NAMES = {"schools": "school_id", "classes": "class_id"}
 
 
@@ -72,5 +75,13 @@ def _draw_points(axes: Axes, points: pd.DataFrame, name: str | None) -> None:
             gid="flagged",
         )
     if name and len(flagged) <= _MOST_LABELS:
-        for label, x, y in flagged[[name, "x", "y"]].itertuples(index=False):
-            axes.annotate(label[:_LONGEST_LABEL], (x, y), xytext=(6, 2), textcoords="offset points", color=RUST)
+        _label(axes, flagged[[name, "x", "y"]], (np.ptp(np.log(points["x"])), np.ptp(points["y"])))
+
+
+def _label(axes: Axes, flagged: pd.DataFrame, spans: tuple[float, float]) -> None:
+    """From the top down. A label that would cover an earlier one goes below it."""
+    placed: list[tuple[float, float]] = []
+    for label, x, y in flagged.sort_values("y", ascending=False).itertuples(index=False):
+        near = [level for left, level in placed if abs(np.log(left / x)) < _LABEL_WIDTH * spans[0]]
+        placed.append((x, min([y, *(level - _LABEL_HEIGHT * spans[1] for level in near)])))
+        axes.annotate(label[:_LONGEST_LABEL], placed[-1], xytext=(7, -3), textcoords="offset points", color=RUST)

@@ -1,20 +1,25 @@
-"""The HTML report: one file that loads nothing."""
+"""The overview: one file that loads nothing and names no student."""
 
+import base64
+import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from importlib.resources import files
 
 import pandas as pd
 from markupsafe import Markup
 
 from secondmark.reports import summary, tree
 from secondmark.reports.funnel import draw_funnel
+from secondmark.reports.overview import EDI_ALPHA, ranked_schools, school_directory
 from secondmark.reports.rendering import render
 from secondmark.schemas.layouts import FORM_IDS, NORM_IDS
 from secondmark.schemas.settings import Settings
 
-_UNFLAGGED_SHOWN = {"schools": 15, "classes": 5, "districts": 5}
-_UNSCREENED_SHOWN, _MOST_SHOWN, _MOST_ITEMS_SHOWN = 20, 300, 2_000
+_UNFLAGGED_SHOWN = {"classes": 5, "districts": 5}
+_UNSCREENED_SHOWN, _MOST_SHOWN, _MOST_ITEMS_SHOWN = 20, 15, 2_000
 _BATCHES_SHOWN = 30
+_SCRIPT = (files(__package__) / "templates" / "directory.js").read_text("utf-8")
 _LABELS = ("district_id", "district_name", "school_id", "school_name", "class_id", "class_name", "test_id")
 _MODEL_NAMES = {"nrm": "Nominal", "3pl": "3PL", "2pl": "2PL", "rasch": "Rasch"} | {
     f"tree_{form}": f"Tree, {form.replace('_', ' ')}"
@@ -31,12 +36,19 @@ class Ranking:
     screened: bool
 
 
-def render_page(tables: Mapping[str, pd.DataFrame], settings: Settings) -> str:
+def render_page(
+    tables: Mapping[str, pd.DataFrame], settings: Settings, source: Mapping[str, str], pages: Mapping[int, str]
+) -> str:
     limits, has_erasures = tables["funnel"], bool(tables["tests"]["erasures"].sum())
     funnel_level = limits["level"].iloc[0] if len(limits) else None
     return render(
         "index.html",
         tables=tables,
+        source=source,
+        ranked=ranked_schools(tables, pages),
+        directory=school_directory(tables, pages),
+        script=_SCRIPT,
+        script_digest=base64.b64encode(hashlib.sha256(_SCRIPT.encode()).digest()).decode(),
         headline=summary.headline(tables),
         level_lines=summary.describe_levels(tables),
         departures=summary.describe_departures(tables["tests"]),
@@ -80,7 +92,7 @@ def _compare(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
             "screen": table["flagged"].sum() if table["p_value"].notna().any() else None,
             "state": table["state_flagged"].sum(),
             "both": (table["flagged"] & table["state_flagged"]).sum(),
-            "edi": (table["edi_p"] <= 0.001).sum(),
+            "edi": (table["edi_p"] <= EDI_ALPHA).sum(),
         }
         for level in summary.LEVELS
         if len(table := tables[level])

@@ -76,3 +76,8 @@ class Manifest(Entry):
     stages: list[StageRecord]
     files: dict[str, str]
     """The SHA-256 of every other file in the run folder, but the manifest's own checksum."""
+
+    @property
+    def results_digest(self) -> str:
+        """Of the tables. A report can quote this one, since it does not cover the report."""
+        return self.stages[-2].digest

@@ -27,6 +27,12 @@ class LeaveOutSettings(Section):
     batches: Texts = Field(default=(), description="Scan batches.")
 
 
+class ReportSettings(Section):
+    cut_score: int | None = Field(default=None, ge=0, description="The least number of right answers that passes.")
+    cut_scores: dict[str, Annotated[int, Field(ge=0)]] = Field(default={}, description="The same, by test_id.")
+    earlier: tuple[str, ...] = Field(default=(), description="Earlier runs to show, as in 2025=/data/out/runs/<id>.")
+
+
 class PrefectSettings(Section):
     api_url: str = Field(default="", description="A team's Prefect server. Empty: a private one under --out.")
 
@@ -106,6 +112,7 @@ class Settings(Section):
     tree: TreeSettings = TreeSettings()
     screen: ScreenSettings = ScreenSettings()
     state_rules: StateRuleSettings = StateRuleSettings()
+    report: ReportSettings = ReportSettings()
     prefect: PrefectSettings = PrefectSettings()
 
     def leaving_out(self, **units: Iterable[str]) -> Self:

@@ -18,6 +18,18 @@ _EXPLAINED = ("finding", "reasons", "usual_right", "usual_other", *_INNOCENT, "s
 _GROUP = ("students", *_PUBLISHED, "edi_taylor", "state_z", *_VERDICT, *_EXPLAINED, *_STANDOUT, "checking_classes")
 _OF_CLASSES = ("standout_classes", "standout_class_right", "standout_class_usual")
 _TIER = ("classes", "state_flagged_classes", "state_tier")
+_OVER_TESTS = ("screened_tests", "flagged_tests", "strongest_p", "summed_p")
+_EARLIER = (
+    "students",
+    "erasures",
+    "screened_right",
+    "usual_right",
+    "edi",
+    "p_value",
+    "q_value",
+    "flagged",
+    "state_tier",
+)
 _DETAILS = ("mode", "administrator", "batch", "transcribed_sheets")
 TRAIT_COLUMNS = ("first_answer_trait", "correcting_trait", "keeping_trait")
 _BENEFITS = ("three_traits_benefit", "one_trait_benefit")
@@ -72,6 +84,8 @@ TABLES = {
             *NO_ANSWERS,
             *SHEET_DETAILS,
             "final_marks",
+            "score",
+            "score_before",
         )
     ),
     "erasures": Table((*SHEET_IDS, "item_id", "erased", "final", "key", "change", "probability", "screened", *PLACE)),
@@ -79,8 +93,12 @@ TABLES = {
     "school_tests": Table(
         ("district_id", "school_id", "test_id", *_GROUP, *_OF_CLASSES, "log_ratio", *_TIER, *UNIT_NAMES[:2], *_DETAILS)
     ),
-    "schools": Table(("district_id", "school_id", *_GROUP, *_OF_CLASSES, *_TIER, *UNIT_NAMES[:2], *_DETAILS)),
-    "districts": Table(("district_id", *_GROUP, *_OF_CLASSES, "district_name")),
+    "schools": Table(
+        ("district_id", "school_id", *_GROUP, *_OF_CLASSES, *_TIER, *UNIT_NAMES[:2], *_DETAILS, *_OVER_TESTS)
+    ),
+    "districts": Table(("district_id", *_GROUP, *_OF_CLASSES, "district_name", *_OVER_TESTS[2:])),
+    "earlier_schools": Table(("earlier_run", "district_id", "school_id", *_EARLIER)),
+    "class_ranges": Table(("test_id", "low", "high")),
     "tests": Table(("test_id", "students", *_PUBLISHED, "edi_taylor")),
     "items": Table(
         (*_ITEM_IDS, "key", "answers", "share_right", *CHANGES, "note", *_BENEFITS, *NO_ANSWERS, "position", "bank_id"),

@@ -10,26 +10,29 @@ from secondmark.analysis.calibration import calibrate_forms
 from secondmark.analysis.results import assemble_results
 from secondmark.analysis.scoring import score_sheets
 from secondmark.analysis.trees import fit_trees
+from secondmark.extracts.earlier import read_earlier
 from secondmark.extracts.norms import read_norms
 from secondmark.extracts.reading import read_marks
 from secondmark.lineage.copies import keep_copy
 from secondmark.lineage.sealing import seal_run
 from secondmark.lineage.store import Store
-from secondmark.reports.documents import write_documents
+from secondmark.reports.documents import sealed_source, write_documents
 from secondmark.schemas.manifest import InputFile, StageRecord
 from secondmark.schemas.settings import ScoringSettings, Settings, StudySettings, TreeSettings
-from secondmark.schemas.stages import Administration, Calibration, Marks, Results, Scores, Trees
+from secondmark.schemas.stages import Administration, Calibration, Documents, Marks, Results, Scores, Trees
 from secondmark.stats.shards import ShardMap
 from secondmark.tasks.artifacts import publish_artifacts
 from secondmark.tasks.origin import find_origin
 from secondmark.tasks.stage import stage
+
+_READ_LATE = ("norms", "earlier")
 
 
 @stage
 def ingest(store: Store, inputs: list[InputFile], settings: Settings) -> StageRecord:
     """Read the input files, and keep a copy of each. Faulty norms are refused now, before the long stages."""
     read_norms(inputs)
-    files = [file for file in inputs if file.role != "norms"]
+    files = [file for file in inputs if file.role not in _READ_LATE]
     basis = [*files, *settings.layout, settings.key, settings.marks]
     with ThreadPoolExecutor(1) as beside:
         copies = beside.map(partial(keep_copy, store.out), inputs)
@@ -99,21 +102,31 @@ def aggregate(
 
     def compute() -> Results:
         earlier = store.load(sheets, Administration), store.load(fits, Calibration), store.load(scores, Scores)
-        return assemble_results(*earlier, store.load(trees, Trees), settings, read_norms(inputs), map_shards)
+        return assemble_results(
+            *earlier, store.load(trees, Trees), settings, read_norms(inputs), read_earlier(inputs), map_shards
+        )
 
-    norms = [file for file in inputs if file.role == "norms"]
+    files = [file for file in inputs if file.role in _READ_LATE]
     return store.produce(
-        "aggregate", [sheets, fits, scores, trees, settings.screen, settings.state_rules, *norms], compute
+        "aggregate", [sheets, fits, scores, trees, settings.screen, settings.state_rules, *files], compute
     )
 
 
 @stage
 def report(store: Store, results: StageRecord, settings: Settings) -> StageRecord:
-    """Write the HTML report, and the tables as CSV."""
-    shown = (settings.scoring, settings.screen, settings.state_rules)
-    return store.produce(
-        "report", [results, *shown], lambda: write_documents(store.load(results, Results).tables, settings)
+    """Write the reports, and the tables as CSV."""
+    shown = (
+        settings.scoring,
+        settings.screen,
+        settings.state_rules,
+        settings.report.cut_score,
+        settings.report.cut_scores,
     )
+
+    def compute() -> Documents:
+        return write_documents(store.load(results, Results).tables, settings, sealed_source(results.digest))
+
+    return store.produce("report", [results, *shown], compute)
 
 
 @stage

@@ -3,7 +3,8 @@ import pytest
 from scipy.special import ndtr
 
 from secondmark.stats.funnel import funnel_limits
-from secondmark.stats.screen.verdicts import combine, judge, recentre
+from secondmark.stats.screen.combining import simes
+from secondmark.stats.screen.verdicts import judge, recentre
 
 
 def test_q_values_by_hand():
@@ -14,7 +15,7 @@ def test_q_values_by_hand():
 
 def test_simes_by_hand():
     p_values, parent = np.array([0.04, 0.3, 0.03, np.nan, 0.05, 0.9, 0.001]), np.array([0, 1, 0, 2, 0, 3, 3])
-    np.testing.assert_allclose(combine(p_values, parent, 4), [0.05, 0.3, np.nan, 0.002])
+    np.testing.assert_allclose(simes(p_values, parent, 4), [0.05, 0.3, np.nan, 0.002])
 
 
 @pytest.mark.parametrize(("centre", "shift"), [(0.6, 0.6), (0, 0), (-0.5, 0)])

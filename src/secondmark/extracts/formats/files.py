@@ -28,13 +28,13 @@ def is_text(file: InputFile) -> bool:
 def read_tables(file: InputFile, heading: Heading, fixed_width: int = 0) -> list[Table]:
     """One, unless a workbook has several. With `fixed_width`, the last position to read, text is not split."""
     if not is_text(file):
-        content = _content(file)
+        content = read_bytes(file)
         is_parquet = _suffix(file) in _PARQUET
         tables = [read_parquet(file.name, content)] if is_parquet else read_workbook(file.name, content, heading)
     elif fixed_width:
-        tables = [read_fixed_width(file.name, as_utf8(file.name, _content(file)), heading.lines or 0, fixed_width)]
+        tables = [read_fixed_width(file.name, as_utf8(file.name, read_bytes(file)), heading.lines or 0, fixed_width)]
     else:
-        tables = [read_delimited(file.name, as_utf8(file.name, _content(file)), heading)]
+        tables = [read_delimited(file.name, as_utf8(file.name, read_bytes(file)), heading)]
     tables = [_without_repeated_headers(table, plain_name(heading.marker or "")) for table in tables]
     if not any(len(table.lines) + len(table.malformed_lines) for table in tables):
         raise InputError(f"{file.name}: there are no rows below the header. Export the file again.")
@@ -56,7 +56,7 @@ def _suffix(file: InputFile) -> str:
     return Path(file.name.lower().removesuffix(".gz")).suffix
 
 
-def _content(file: InputFile) -> bytes:
+def read_bytes(file: InputFile) -> bytes:
     content = Path(file.path).read_bytes()
     if hashlib.sha256(content).hexdigest() != file.sha256:
         raise InputError(f"{file.name}: the file changed while it was being read. Run again once it is complete.")

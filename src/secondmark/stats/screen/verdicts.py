@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 from scipy.stats import false_discovery_control
 
-from secondmark.stats.arrays import Booleans, Floats, Integers
+from secondmark.stats.arrays import Booleans, Floats
 
 # Units with p in these ranges are seldom tampered with, so a surplus of them shows that the norm is too narrow.
 _SHOULDERS = ((0.01, 0.2), (0.002, 0.03))
@@ -34,16 +34,6 @@ def judge(p_value: Floats, false_discovery_rate: float) -> Verdicts:
     if tested.any():
         q_value[tested] = false_discovery_control(p_value[tested])
     return Verdicts(p_value, q_value, q_value <= false_discovery_rate)
-
-
-def combine(p_values: Floats, parent: Integers, count: int) -> Floats:
-    """Simes's (1986) p-value for each parent. It holds although the same students and staff take part in its tests."""
-    tested = np.flatnonzero(~np.isnan(p_values))
-    order = tested[np.lexsort((p_values[tested], parent[tested]))]
-    parent, combined = parent[order], np.full(count, np.nan)
-    rank = np.arange(1, len(order) + 1) - np.searchsorted(parent, parent)
-    np.fmin.at(combined, parent, p_values[order] * np.bincount(parent)[parent] / rank)
-    return combined
 
 
 def _shift(p_values: Floats, low: float, high: float) -> float:

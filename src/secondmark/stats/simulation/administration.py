@@ -37,10 +37,14 @@ class Simulation:
         return self.items.right.argmax(axis=1)
 
 
-def simulate(design: Design, seed: int, items: Items | None = None) -> Simulation:
-    """With the same seed, designs that differ only in their tampering have the same honest marks."""
+def simulate(design: Design, seed: int, items: Items | None = None, test: int = 0) -> Simulation:
+    """With the same seed, designs that differ only in their tampering have the same honest marks.
+
+    Each `test` from 1 on is another one for the same people, with the same habits, and tampering in the same units.
+    """
     random = np.random.default_rng(seed)
     roster, tree, traits = draw_roster(random, design.population), None, None
+    people, random = (random, np.random.default_rng([seed, test])) if test else (random, random)
     if design.tree.draw:
         tree = draw_tree(random, design.tree, design.population.items)
         traits = draw_traits(random, tree, roster.theta)
@@ -51,6 +55,6 @@ def simulate(design: Design, seed: int, items: Items | None = None) -> Simulatio
     else:
         items = items or draw_items(random, design.population)
         answers = draw_answers(random, items, roster.theta)
-        final, erased, oddity = erase_honestly(random, design.erasing, items, roster, answers)
-    changes, plan = tamper(random, design.tampering, items, roster, final, erased)
+        final, erased, oddity = erase_honestly(random, design.erasing, items, roster, answers, people)
+    changes, plan = tamper(people, design.tampering, items, roster, final, erased)
     return Simulation(items, roster, final, erased, oddity, changes, plan, tree, traits)

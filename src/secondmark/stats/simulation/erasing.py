@@ -16,23 +16,29 @@ _HEAVY_RATE, _CHECKING_FACTOR, _SMUDGE_SCHOOL_SD = 0.35, 3.5, 0.4
 
 
 def erase_honestly(
-    random: np.random.Generator, erasing: Erasing, items: Items, roster: Roster, answers: Integers
+    random: np.random.Generator,
+    erasing: Erasing,
+    items: Items,
+    roster: Roster,
+    answers: Integers,
+    people: np.random.Generator | None = None,
 ) -> tuple[Integers, Integers, Integers]:
-    """The final marks, the erased marks, and each student's place in ODDITIES."""
+    """The final marks, the erased marks, and each student's place in ODDITIES. Habits come from `people`, if given."""
+    people = people or random
     students, classes = len(answers), roster.classroom[-1] + 1
     oddity = np.zeros(students, np.int8)
-    oddity[np.isin(roster.classroom, random.permutation(classes)[: round(erasing.checking_classes * classes)])] = (
+    oddity[np.isin(roster.classroom, people.permutation(classes)[: round(erasing.checking_classes * classes)])] = (
         _CHECKING_CLASS
     )
     counts = [round(share * students) for share in (erasing.misaligned, erasing.string_end, erasing.heavy_erasers)]
-    odd = roster.pick_evenly(random, sum(counts))
+    odd = roster.pick_evenly(people, sum(counts))
     oddity[odd] = np.repeat([_MISALIGNED, _STRING_END, _HEAVY_ERASER], counts)[: len(odd)]
 
-    habit = np.exp(roster.effects(random, erasing.rate_sds))
+    habit = np.exp(roster.effects(people, erasing.rate_sds))
     rate = erasing.rate * habit / habit.mean() * np.where(oddity == _CHECKING_CLASS, _CHECKING_FACTOR, 1)
     rate[oddity == _HEAVY_ERASER] = _HEAVY_RATE
     rate[np.isin(oddity, (_MISALIGNED, _STRING_END))] = 0
-    lean = np.exp(erasing.lean + roster.effects(random, erasing.lean_sds))
+    lean = np.exp(erasing.lean + roster.effects(people, erasing.lean_sds))
     changed = _changed_cells(random, erasing, items, roster.theta, answers, rate, lean)
 
     if erasing.second_thoughts:

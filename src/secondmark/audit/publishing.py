@@ -1,0 +1,51 @@
+"""Reports and public tables, made from a sealed run into a new folder."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from shlex import quote
+
+import pandas as pd
+
+from secondmark.audit.subjects import find_subject, whole_run
+from secondmark.errors import InputError
+from secondmark.extracts.earlier import read_earlier
+from secondmark.lineage.folders import write_new_folder
+from secondmark.lineage.inputs import identify_earlier
+from secondmark.lineage.runs import Run
+from secondmark.reports.documents import write_documents
+from secondmark.reports.public import public_files
+from secondmark.schemas.settings import ReportSettings, Settings
+
+
+def write_report(
+    run: Run,
+    folder: Path,
+    schools: Sequence[str],
+    district: str | None,
+    choices: ReportSettings | None,
+    earlier: Sequence[str],
+) -> None:
+    """`choices` replace the run's own. Earlier runs are added to those that it has."""
+    if "earlier_schools" not in whole_run(run).tables:
+        raise InputError(f"{run.path}: this run is of format 1, and lacks what reports need. Run its extracts again.")
+    tables, settings = dict(run.tables), Settings(**run.manifest.settings)
+    settings = settings.model_copy(update={"report": choices or settings.report})
+    added = read_earlier(identify_earlier([*(choices.earlier if choices else ()), *earlier]))
+    kept = tables["earlier_schools"][~tables["earlier_schools"]["earlier_run"].isin(added["earlier_run"])]
+    tables["earlier_schools"] = pd.concat([kept, added], ignore_index=True)
+
+    ids = tables["schools"][["district_id", "school_id"]].fillna("")
+    rows = {own: row for row, own in enumerate(ids.itertuples(index=False, name=None))}
+    asked = [find_subject(run, {"district_id": district, "school_id": school}).ids for school in schools]
+    also = [rows.get((own["district_id"] or "", own["school_id"])) for own in asked]
+    if None in also:
+        raise InputError("A school whose sheets were all left out has no page. secondmark explain says why they were.")
+    source = {
+        "run": quote(run.path.resolve().name),
+        "digests": f"Run {run.manifest.run_id}, manifest SHA-256 {run.digest}.",
+    }
+    write_new_folder(folder, write_documents(tables, settings, source, [row for row in also if row is not None]).files)
+
+
+def write_public(run: Run, folder: Path, fewest: int) -> None:
+    write_new_folder(folder, public_files(whole_run(run).tables, fewest))

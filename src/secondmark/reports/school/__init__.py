@@ -1,0 +1,1 @@
+"""A school's page and its packet."""

@@ -1,0 +1,73 @@
+"""The sections on a school's scores and single sheets."""
+
+from collections.abc import Iterator
+
+from secondmark.errors import counted
+from secondmark.reports.rendering import number
+from secondmark.reports.school.words import Row, class_title, section, surplus
+from secondmark.schemas.layouts import plain_name
+from secondmark.schemas.settings import Settings
+
+SCORES_NOTE = "Without the changes, each erased mark counts as the answer. Most changes are a student's own."
+_MOST_PULLED, _MOST_CROSSED, _LEAST_SURPLUS = 60, 100, 2
+
+
+def score_rows(sheets: list[Row], settings: Settings) -> list[Row]:
+    rows = []
+    for test in sorted({sheet["test_id"] for sheet in sheets}, key=str):
+        own = [sheet for sheet in sheets if sheet["test_id"] == test]
+        cut = _cut(own[0], settings)
+        before, after = (sum(sheet[name] for sheet in own) / len(own) for name in ("score_before", "score"))
+        counts = {
+            "Cut score": cut or 0,
+            "At the cut without": sum(sheet["score_before"] >= (cut or 0) for sheet in own),
+            "At the cut with": sum(sheet["score"] >= (cut or 0) for sheet in own),
+            "Crossed up": sum(_crosses(sheet, cut) > 0 for sheet in own),
+            "Crossed down": sum(_crosses(sheet, cut) < 0 for sheet in own),
+        }
+        means = {"Mean without": number(before, 1), "Mean with": number(after, 1)}
+        at_cut = {name: None if cut is None else number(count) for name, count in counts.items()}
+        rows.append({"Test": test, "Sheets": number(len(own)), **means, **at_cut})
+    return rows
+
+
+def crossers(sheets: list[Row], settings: Settings) -> Iterator[Row]:
+    if crossed := [sheet for sheet in sheets if _crosses(sheet, _cut(sheet, settings)) > 0]:
+        rows = list(map(_sheet_row, sorted(crossed, key=surplus, reverse=True)[:_MOST_CROSSED]))
+        note = f"Shown: {len(rows):,} of {len(crossed):,}. Honest changes cross the cut too, so this accuses no one."
+        yield section("crossed", "Students whom the changes took up to the cut score", rows, note)
+
+
+def sheets_to_pull(sheets: list[Row]) -> Iterator[Row]:
+    chosen = sorted((own for own in sheets if surplus(own) >= _LEAST_SURPLUS), key=surplus, reverse=True)
+    note = (
+        f"{counted(len(chosen), 'sheet has', 'sheets have')} at least {_LEAST_SURPLUS} more erasures ending right than "
+        f"is usual. {f'The first {_MOST_PULLED} are shown. ' * (len(chosen) > _MOST_PULLED)}"
+        "This says nothing against a student."
+    )
+    yield section("pull", "Sheets to pull", list(map(_sheet_row, chosen[:_MOST_PULLED])), note)
+
+
+def _cut(sheet: Row, settings: Settings) -> int | None:
+    cuts = {plain_name(test): cut for test, cut in settings.report.cut_scores.items()}
+    return cuts.get(plain_name(sheet["test_id"] or ""), settings.report.cut_score)
+
+
+def _crosses(sheet: Row, cut: int | None) -> int:
+    """1 if the changes took the score up to the cut, and -1 if they took it below."""
+    return 0 if cut is None else (sheet["score"] >= cut) - (sheet["score_before"] >= cut)
+
+
+def _sheet_row(sheet: Row) -> Row:
+    return {
+        "Student": sheet["student_id"],
+        "Class": class_title(sheet),
+        "Serial": sheet["serial"],
+        "Batch": sheet["batch"],
+        "Row": f"{sheet['source_file']} line {sheet['source_line']}",
+        "Erasures": number(sheet["erasures"]),
+        "Wrong to right": number(sheet["wrong_to_right"]),
+        "Score without": number(sheet["score_before"]),
+        "Score with": number(sheet["score"]),
+        "_flagged": sheet["flagged"],
+    }

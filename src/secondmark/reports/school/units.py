@@ -1,0 +1,76 @@
+"""The sections on a school's tests, its classes and the innocent explanations."""
+
+from collections.abc import Mapping
+
+from secondmark.errors import counted
+from secondmark.reports.rendering import chance, number
+from secondmark.reports.school.class_chart import MOST_CLASSES
+from secondmark.reports.school.words import Row, outcome, surplus
+
+TESTS_NOTE = (
+    "Usual is how many erasures end right on honest sheets with the same final answers. The EDI and the state tier are "
+    "given for comparison, and set no flag."
+)
+INNOCENT_NOTE = "The first five are already allowed for in the verdict. The others are not, so check them."
+
+
+def test_rows(school: Row, parts: Mapping[str, list[Row]]) -> list[Row]:
+    tests = parts["school_tests"] if len(parts["school_tests"]) > 1 else []
+    named = [
+        *((own["test_id"], own) for own in tests),
+        ("All tests, this run" if tests else "This run", school),
+        *((f"Earlier: {own['earlier_run']}", own) for own in parts["earlier_schools"]),
+    ]
+    return [{"Test or run": name, **_counts(own), "State tier": own["state_tier"]} for name, own in named]
+
+
+def class_rows(classes: list[Row], titles: list[str]) -> list[Row]:
+    return [
+        {"Class": title, "Given by": own["administrator"], **_counts(own), "State z": number(own["state_z"], 1)}
+        for own, title in zip(classes, titles, strict=True)
+    ]
+
+
+def classes_note(classes: int) -> str:
+    if not classes:
+        return "The extract names no classes in this school."
+    shown = f" The chart has the first {MOST_CLASSES}." * (classes > MOST_CLASSES)
+    return (
+        f"The most unusual class is first.{shown} The grey bar spans the middle 90% of all classes on the same test. "
+        "A class can be flagged inside it, where the changes crowd onto a few sheets."
+    )
+
+
+def innocent_rows(school: Row, parts: Mapping[str, list[Row]], odd_batches: Mapping[str, str]) -> list[Row]:
+    def found(count: int | None, one: str, many: str | None = None, absent: str = "Not screened") -> str:
+        return absent if count is None else counted(count, one, many) if count else "None"
+
+    sheets = parts["students"]
+    most, own_batches = max(sheets, key=surplus), {sheet["batch"] or sheet["source_file"] for sheet in sheets}
+    odd = [f"{name} has {odd_batches[name]}" for name in sorted(own_batches & odd_batches.keys())]
+    checks = {
+        "Answers marked a row off, and then corrected": found(school["shifted_sheets"], "sheet"),
+        "An ending guessed, and then answered again": found(school["redone_sheets"], "sheet"),
+        "Students who simply erase a lot": found(school["heavy_erasers"], "student"),
+        "Classes that check their work": found(school["checking_classes"], "class", "classes"),
+        "Paper or online": f"{school['mode']}, each against its own norm" if school["mode"] else "Not recorded",
+        "One student alone": f"The sheet that adds most has {most['screened_right'] or 0:,} of the school's "
+        f"{school['screened_right'] or 0:,} erasures that ended right",
+        "A scribe": found(school["transcribed_sheets"], "sheet transcribed", "sheets transcribed", "Not recorded"),
+        "An odd scan batch": "; ".join(odd) or "None of its batches or files is odd",
+        "Rows left out of the analysis": found(len(parts["exclusions"]), "row"),
+    }
+    return [{"Explanation": name, "Found": text} for name, text in checks.items()]
+
+
+def _counts(unit: Row) -> Row:
+    return {
+        "Sheets": number(unit["students"]),
+        "Erasures": number(unit["erasures"]),
+        "Ended right": number(unit["screened_right"]),
+        "Usual": number(unit["usual_right"], 1),
+        "p": chance(unit["p_value"]),
+        "Verdict": outcome(unit["flagged"], unit["p_value"]),
+        "EDI": number(unit["edi"], 1),
+        "_flagged": unit["flagged"],
+    }

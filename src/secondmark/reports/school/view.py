@@ -1,0 +1,125 @@
+"""What a school's page and its PDF packet both show, as texts that are ready to print."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from shlex import quote
+
+import pandas as pd
+
+from secondmark.errors import counted, printable
+from secondmark.reports.rendering import records
+from secondmark.reports.school.class_chart import ClassChart
+from secondmark.reports.school.grids import LEGEND, Grids
+from secondmark.reports.school.sheets import SCORES_NOTE, crossers, score_rows, sheets_to_pull
+from secondmark.reports.school.units import (
+    INNOCENT_NOTE,
+    TESTS_NOTE,
+    class_rows,
+    classes_note,
+    innocent_rows,
+    test_rows,
+)
+from secondmark.reports.school.words import CAUTION, SCHOOL, Row, class_title, page_stem, school_title, section
+from secondmark.schemas.layouts import UNIT_IDS
+from secondmark.schemas.settings import Settings
+
+_OWN_TABLES = ("school_tests", "classes", "students", "erasures", "exclusions", "earlier_schools")
+_SHEET_COLUMNS = [
+    *(*UNIT_IDS, "test_id", "form_id", "student_id", "serial", "batch", "mode", "transcribed", "source_file"),
+    *("source_line", "erasures", "wrong_to_right", "screened_right", "usual_right", "p_value", "flagged"),
+    *("score", "score_before"),
+]
+_FEWEST_GRIDS, _MOST_GRIDS = 3, 24
+
+
+def school_views(
+    tables: Mapping[str, pd.DataFrame], rows: Sequence[int], settings: Settings, source: Mapping[str, str]
+) -> Iterator[Row]:
+    """For each of these rows of `schools`. `source` has the `run` as it is typed, and the `digests` in words."""
+    if not len(rows):
+        return
+    schools = tables["schools"].loc[list(rows)]
+    own: dict[str, dict[tuple[str, str], list[Row]]] = {name: {} for name in _OWN_TABLES}
+    for name in _OWN_TABLES:
+        table = tables[name][_SHEET_COLUMNS] if name == "students" else tables[name]
+        for row in records(table[table["school_id"].isin(schools["school_id"])].merge(schools[list(SCHOOL)])):
+            own[name].setdefault((row["district_id"], row["school_id"]), []).append(row)
+    chart, grids = ClassChart(tables["class_ranges"]), Grids(tables["items"])
+    odd_batches = {row["batch"] or row["source_file"]: row["note"] for row in records(tables["batches"]) if row["note"]}
+    for school in records(schools):
+        parts = {name: groups.get((school["district_id"], school["school_id"]), []) for name, groups in own.items()}
+        yield _view(school, parts, settings, source, chart, grids, odd_batches)
+
+
+def _view(
+    school: Row,
+    parts: Mapping[str, list[Row]],
+    settings: Settings,
+    source: Mapping[str, str],
+    chart: ClassChart,
+    grids: Grids,
+    odd_batches: Mapping[str, str],
+) -> Row:
+    classes, sheets = sorted(parts["classes"], key=_by_evidence), parts["students"]
+    drawn = classes[: min(max(sum(own["flagged"] for own in classes), _FEWEST_GRIDS), _MOST_GRIDS)]
+    groups = [(class_title(own), _in_class(own, sheets)) for own in drawn]
+    if loose := [sheet for sheet in sheets if sheet["class_id"] is None]:
+        groups += [
+            (class_title({"test_id": test}), [sheet for sheet in loose if sheet["test_id"] == test])
+            for test in dict.fromkeys(sheet["test_id"] for sheet in loose)
+        ]
+    ids = " ".join(f"--{name[:-3]} {quote(school[name])}" for name in SCHOOL if school[name] is not None)
+    verdict = (
+        "flagged for review" if school["flagged"] else "not screened" if school["p_value"] is None else "not flagged"
+    )
+    titles = [class_title(own) for own in classes]
+    return {
+        "stem": page_stem(school["district_id"], school["school_id"]),
+        "title": printable(f"{school_title(school)}: {verdict}"),
+        "summary": [school["finding"] or _plain_finding(school), _chances(school, settings)],
+        "caution": CAUTION,
+        "sections": [
+            section("tests", "Each test, and earlier runs", test_rows(school, parts), TESTS_NOTE),
+            section("classes", "Classes against the state", class_rows(classes, titles), classes_note(len(classes)))
+            | {"chart": chart.draw(classes, titles) if classes else None},
+            section(
+                "innocent",
+                "Innocent explanations that were checked",
+                innocent_rows(school, parts, odd_batches),
+                INNOCENT_NOTE,
+            ),
+            section("scores", "Scores with and without the changes", score_rows(sheets, settings), SCORES_NOTE),
+            *crossers(sheets, settings),
+            *sheets_to_pull(sheets),
+        ],
+        "grids": [grid for title, own in groups if (grid := grids.draw(title, own, parts["erasures"]))],
+        "grids_note": f"{LEGEND} Classes shown: {len(drawn):,} of {len(classes):,}, the most unusual.",
+        "command": printable(f"secondmark explain {source['run']} {ids}"),
+        "digests": source["digests"],
+    }
+
+
+def _by_evidence(unit: Row) -> float:
+    return 2.0 if unit["p_value"] is None else unit["p_value"]
+
+
+def _in_class(classroom: Row, sheets: list[Row]) -> list[Row]:
+    return [own for own in sheets if (own["class_id"], own["test_id"]) == (classroom["class_id"], classroom["test_id"])]
+
+
+def _plain_finding(school: Row) -> str:
+    if school["p_value"] is None:
+        return f"It could not be screened: {school['note']}."
+    return f"{counted(school['screened_right'], 'erasure')} ended right, where {school['usual_right']:,.1f} is usual."
+
+
+def _chances(school: Row, settings: Settings) -> str:
+    if school["p_value"] is None:
+        return ""
+    often = (
+        "less than once in 10,000" if school["p_value"] < 1e-4 else f"about {10_000 * school['p_value']:,.0f} in 10,000"
+    )
+    return (
+        f"Honest schools look this unusual {often} times. That is not the chance that this school is honest. Flags are "
+        f"set so that, on average, at most {100 * settings.screen.false_discovery_rate:g}% of them "
+        "fall on honest schools."
+    )
