@@ -39,10 +39,15 @@ def page():
 
 @pytest.fixture
 def browse(page):
-    """Opens a report in Chromium. The test fails if the page logs an error or loads anything but itself."""
+    """Opens a report in Chromium. The test fails if the page logs an error or loads anything but our pages."""
     faults = []
     page.on("console", lambda message: faults.append(message.text))
     page.on("pageerror", faults.append)
-    page.on("request", lambda request: request.url.endswith("/index.html") or faults.append(request.url))
+    page.on(
+        "request",
+        lambda request: (
+            (request.url.endswith(".html") and request.url.startswith("file:")) or faults.append(request.url)
+        ),
+    )
     yield lambda file: page.goto(file.as_uri()) and page
     assert faults == []

@@ -1,10 +1,11 @@
 import io
+import re
 
 import pandas as pd
 import pytest
 
 import secondmark
-from secondmark.reports.documents import write_documents
+from secondmark.reports.documents import sealed_source, write_documents
 from secondmark.reports.summary import describe_run, headline
 from secondmark.schemas.settings import Settings
 from secondmark.stats.simulation.design import Tampering
@@ -15,7 +16,7 @@ MARKUP, FORMULA = "<img src=x onerror=f()>", "=1+1 $\\x$ École 学校"
 
 
 def documents(tables):
-    return write_documents(tables, Settings()).files
+    return write_documents(tables, Settings(), sealed_source("")).files
 
 
 @pytest.fixture(scope="module")
@@ -33,11 +34,8 @@ def test_the_demo_report_in_a_browser(demo, browse):
     assert ranked == list(run.schools.sort_values("p_value", kind="stable").school_id[: len(ranked)])
     assert page.locator("#schools .flagged").count() == page.locator("#funnel #flagged use").count() == 3
     assert page.locator(".scroll").evaluate_all("all => all.every(box => box.scrollWidth <= box.clientWidth)")
-    assert (
-        page.locator("#schools .finding")
-        .first.inner_text()
-        .startswith(run.schools.sort_values("p_value").finding.iloc[0])
-    )
+    assert run.schools.sort_values("p_value").finding.iloc[0] in page.locator("#flags li").first.inner_text()
+    assert "Nominal model by marginal maximum likelihood" in page.inner_text("#methods")
     assert page.locator("#check tbody tr").count() == page.locator("#rules tbody tr").count() == 4
     assert page.locator("#tree svg").count() == page.locator("#tree tbody tr").count() == 3
     page.click("summary")
@@ -45,7 +43,7 @@ def test_the_demo_report_in_a_browser(demo, browse):
     assert all(
         (folder / "report" / link.get_attribute("href")).is_file() for link in page.locator("a[href^='..']").all()
     )
-    assert set(page.inner_text("body").split()).isdisjoint(run.students.student_id)
+    assert set(re.findall(r"(?<![\w.])\d{7}\b", page.content())).isdisjoint(run.students.student_id)
 
 
 def test_names_stay_text_in_the_page(awkward, browse, tmp_path):

@@ -13,6 +13,7 @@ from secondmark.analysis.obstacles import barred_form_warnings, barred_forms, le
 from secondmark.analysis.units import Units
 from secondmark.schemas.stages import Scores
 from secondmark.stats.arrays import Booleans, Floats, Integers
+from secondmark.stats.screen.combining import sheet_evidence
 from secondmark.stats.screen.leans import count_variances
 from secondmark.stats.screen.norm import PARAMETERS, Norm
 from secondmark.stats.screen.reasons import checking_classes, heavy_erasers
@@ -35,6 +36,8 @@ SUMMED = (
     "standout_class_usual",
     "heavy_erasers",
     "checking_classes",
+    "sheet_evidence",
+    "tested_sheets",
 )
 _BY_UNIT = ("p_value", "log_ratio", "norm_variance")
 
@@ -173,6 +176,8 @@ def _lay_out(sheets: Sheets, screened: Screened, in_class: Booleans) -> tuple[Fl
         "standout_classes": in_standout_class & first_of_class,
         "standout_class_right": in_standout_class * counts.ended_right,
         "standout_class_usual": in_standout_class * counts.right_exposure,
+        "sheet_evidence": sheet_evidence(screened.p_values[0]),
+        "tested_sheets": ~np.isnan(screened.p_values[0]),
         "heavy_erasers": heavy_erasers(counts, screened.p_values[0]),
         "checking_classes": first_of_class & checking_classes(counts, classroom, screened.p_values[1])[classroom],
     }

@@ -9,7 +9,7 @@ from secondmark.analysis.screening import SUMMED, Screening
 from secondmark.analysis.units import Units
 from secondmark.errors import counted
 from secondmark.stats.arrays import Integers, group_sums
-from secondmark.stats.screen.combining import combine
+from secondmark.stats.screen.combining import ByTest, combine
 from secondmark.stats.screen.verdicts import judge
 
 _SLIPS = ("shifted_sheets", "redone_sheets", "slip_erasures")
@@ -37,9 +37,15 @@ def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, test: Integers,
     tested = by_test[by_test["p_value"].notna()]
     beyond_chance = np.sqrt((tested["norm_variance"] - tested["chance_variance"]).clip(lower=0))
     sums = _sums(tested[list(SUMMED)].assign(beyond_chance=beyond_chance), parent[tested.index], count)
+    own = [
+        by_test["p_value"],
+        by_test["sheet_evidence"],
+        by_test["tested_sheets"],
+        by_test["screened_right"] - by_test["usual_right"],
+    ]
     return sums.join(_sums(by_test[list(_SLIPS)], parent, count)).assign(
         norm_variance=sums["chance_variance"] + sums["beyond_chance"] ** 2,
-        **vars(combine(by_test["p_value"].to_numpy(), parent, test, sums["screened_erasures"].to_numpy())),
+        **vars(combine(ByTest(parent, test, *np.array(own)), count)),
         log_ratio=tested["log_ratio"].groupby(parent[tested.index]).sum(),
         note=by_test["note"].groupby(parent).first(),
     )

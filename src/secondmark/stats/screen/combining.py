@@ -3,16 +3,34 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr, ndtri
 
-from secondmark.stats.arrays import Floats, Integers, ratio
+from secondmark.stats.arrays import Floats, Integers, group_sums, ratio
 
 # The share of the error rate that is spent on the sum. The rest goes to the strongest tests.
 _SUM_SHARE = 0.25
-# No one test may carry the sum, or sink it.
-_LOWEST_Z, _HIGHEST_Z = -1.3, 3.0
-_FEWEST_UNITS, _UNITS_IN_BAND, _MOST_BANDS = 30, 150, 3
-_GRID = np.clip(ndtri((np.arange(100_000) + 0.5) / 100_000), _LOWEST_Z, _HIGHEST_Z)
+_FEWEST_UNITS, _UNITS_IN_BAND, _MOST_BANDS = 50, 300, 3
+# A unit is ranked among this share of the test's units that are nearest in size, within these numbers.
+_PEER_SHARE, _FEWEST_PEERS, _MOST_PEERS = 0.2, 50, 500
+# As with one test, a flag must show in a count.
+_UNSHOWN_P = 0.05
+_SMALLEST_SHEET_P = 0.001
+
+
+@dataclass(frozen=True)
+class ByTest:
+    """One value for each unit and test."""
+
+    unit: Integers
+    test: Integers
+    p_value: Floats
+    evidence: Floats
+    """The sum of its sheets' `sheet_evidence`."""
+    sheets: Floats
+    """Those that have a p-value."""
+    surplus: Floats
+    """Erasures ending right, beyond what is usual."""
 
 
 @dataclass(frozen=True)
@@ -20,22 +38,45 @@ class Combined:
     p_value: Floats
     strongest_p: Floats
     summed_p: Floats
-    """NaN for a unit with one test, or where the tests' correlations cannot be estimated."""
+    """NaN for a unit with one test, or where there are too few units to rank them."""
 
 
-def combine(p_values: Floats, parent: Integers, test: Integers, size: Floats) -> Combined:
-    """The first three have a value for each unit and test. `size` has one for each unit."""
-    strongest, summed = simes(p_values, parent, len(size)), np.full(len(size), np.nan)
-    several = np.flatnonzero(np.bincount(parent, ~np.isnan(p_values), len(size)) > 1)
+def combine(parts: ByTest, units: int) -> Combined:
+    strongest, summed = simes(parts.p_value, parts.unit, units), np.full(units, np.nan)
+    tested = ~np.isnan(parts.p_value) & (parts.sheets > 0)
+    scores = np.full((units, parts.test.max(initial=0) + 1), np.nan)
+    for test in range(scores.shape[1]) if np.bincount(parts.unit[tested] + 1)[1:].max(initial=0) > 1 else ():
+        if len(rows := np.flatnonzero(tested & (parts.test == test))) >= _FEWEST_UNITS:
+            scores[parts.unit[rows], test] = _scores_among_peers(parts.evidence[rows], parts.sheets[rows])
+    several = np.flatnonzero(np.count_nonzero(~np.isnan(scores), axis=1) > 1)
     if len(several) >= _FEWEST_UNITS:
-        z = np.full((len(size), test.max() + 1), np.nan)
-        z[parent, test] = (np.clip(-ndtri(p_values), _LOWEST_Z, _HIGHEST_Z) - _GRID.mean()) / _GRID.std()
-        # The larger a unit, the more its tests share its habits and the less they show chance.
+        surplus, sheets = (group_sums(parts.unit[tested], own[tested], units) for own in (parts.surplus, parts.sheets))
+        # The larger a unit, the more its tests show its habits and the less they show chance.
         bands = np.clip(len(several) // _UNITS_IN_BAND, 1, _MOST_BANDS)
-        for band in np.array_split(several[np.argsort(size[several], kind="stable")], bands):
-            summed[band] = _summed_tail(z[band])
+        for band in np.array_split(several[np.argsort(sheets[several], kind="stable")], bands):
+            summed[band] = np.maximum(_summed_tail(scores[band]), _UNSHOWN_P * (surplus <= 0)[band])
     both = np.minimum(np.minimum(strongest / (1 - _SUM_SHARE), summed / _SUM_SHARE), 1)
     return Combined(np.where(np.isnan(summed), strongest, both), strongest, summed)
+
+
+def sheet_evidence(p_values: Floats) -> Floats:
+    """Each sheet's term in Fisher's statistic. No sheet may carry a unit, and one without a p-value adds nothing."""
+    return np.nan_to_num(-np.log(np.maximum(p_values, _SMALLEST_SHEET_P)))
+
+
+def _scores_among_peers(evidence: Floats, sheets: Floats) -> Floats:
+    """Normal scores of the rank of each unit's evidence, beyond the average sheet's, among units of like size.
+
+    The units' own p-values would not do: those of an honest unit go with its size, so all its tests look alike.
+    """
+    excess = (evidence - sheets * evidence.sum() / sheets.sum()) / np.sqrt(sheets)
+    order, count = np.argsort(sheets, kind="stable"), len(sheets)
+    peers = int(np.clip(_PEER_SHARE * count, _FEWEST_PEERS, _MOST_PEERS))
+    windows, ranks = sliding_window_view(excess[order], peers), np.zeros(count)
+    for place, unit in enumerate(order):
+        own = windows[min(max(place - peers // 2, 0), count - peers)]
+        ranks[unit] = np.count_nonzero(own < excess[unit]) + np.count_nonzero(own == excess[unit]) / 2
+    return ndtri(ranks / peers)
 
 
 def simes(p_values: Floats, parent: Integers, count: int) -> Floats:

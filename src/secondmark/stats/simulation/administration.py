@@ -37,14 +37,17 @@ class Simulation:
         return self.items.right.argmax(axis=1)
 
 
-def simulate(design: Design, seed: int, items: Items | None = None, test: int = 0) -> Simulation:
+def simulate(design: Design, seed: int, items: Items | None = None, test: int = 0, cohort: int = 0) -> Simulation:
     """With the same seed, designs that differ only in their tampering have the same honest marks.
 
-    Each `test` from 1 on is another one for the same people, with the same habits, and tampering in the same units.
+    Each `test` from 1 on is another one in the same schools, with their habits and with tampering in the same units.
+    Tests of one `cohort` share the habits of students and classes too.
     """
     random = np.random.default_rng(seed)
     roster, tree, traits = draw_roster(random, design.population), None, None
-    people, random = (random, np.random.default_rng([seed, test])) if test else (random, random)
+    people = (random, random)
+    if test:
+        people, random = (np.random.default_rng([seed, 0, cohort + 1]), random), np.random.default_rng([seed, test])
     if design.tree.draw:
         tree = draw_tree(random, design.tree, design.population.items)
         traits = draw_traits(random, tree, roster.theta)
@@ -56,5 +59,5 @@ def simulate(design: Design, seed: int, items: Items | None = None, test: int = 
         items = items or draw_items(random, design.population)
         answers = draw_answers(random, items, roster.theta)
         final, erased, oddity = erase_honestly(random, design.erasing, items, roster, answers, people)
-    changes, plan = tamper(people, design.tampering, items, roster, final, erased)
+    changes, plan = tamper(people[1], design.tampering, items, roster, final, erased)
     return Simulation(items, roster, final, erased, oddity, changes, plan, tree, traits)

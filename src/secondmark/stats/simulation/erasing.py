@@ -21,24 +21,28 @@ def erase_honestly(
     items: Items,
     roster: Roster,
     answers: Integers,
-    people: np.random.Generator | None = None,
+    people: tuple[np.random.Generator, np.random.Generator] | None = None,
 ) -> tuple[Integers, Integers, Integers]:
-    """The final marks, the erased marks, and each student's place in ODDITIES. Habits come from `people`, if given."""
-    people = people or random
+    """The final marks, the erased marks, and each student's place in ODDITIES.
+
+    If given, `people` draw the habits: the first those of students and classes, the second of schools and districts.
+    """
+    cohort, schools = people or (random, random)
+    by_level = (cohort, cohort, schools, schools)
     students, classes = len(answers), roster.classroom[-1] + 1
     oddity = np.zeros(students, np.int8)
-    oddity[np.isin(roster.classroom, people.permutation(classes)[: round(erasing.checking_classes * classes)])] = (
+    oddity[np.isin(roster.classroom, cohort.permutation(classes)[: round(erasing.checking_classes * classes)])] = (
         _CHECKING_CLASS
     )
     counts = [round(share * students) for share in (erasing.misaligned, erasing.string_end, erasing.heavy_erasers)]
-    odd = roster.pick_evenly(people, sum(counts))
+    odd = roster.pick_evenly(cohort, sum(counts))
     oddity[odd] = np.repeat([_MISALIGNED, _STRING_END, _HEAVY_ERASER], counts)[: len(odd)]
 
-    habit = np.exp(roster.effects(people, erasing.rate_sds))
+    habit = np.exp(roster.effects(by_level, erasing.rate_sds))
     rate = erasing.rate * habit / habit.mean() * np.where(oddity == _CHECKING_CLASS, _CHECKING_FACTOR, 1)
     rate[oddity == _HEAVY_ERASER] = _HEAVY_RATE
     rate[np.isin(oddity, (_MISALIGNED, _STRING_END))] = 0
-    lean = np.exp(erasing.lean + roster.effects(people, erasing.lean_sds))
+    lean = np.exp(erasing.lean + roster.effects(by_level, erasing.lean_sds))
     changed = _changed_cells(random, erasing, items, roster.theta, answers, rate, lean)
 
     if erasing.second_thoughts:
@@ -110,7 +114,7 @@ def _smudge(
     random: np.random.Generator, final: Integers, erased: Integers, rate: float, roster: Roster, options: int
 ) -> None:
     """A stray mark lies on any option, and is read as an erasure unless it lies under the answer."""
-    factor = np.exp(roster.effects(random, (0, 0, _SMUDGE_SCHOOL_SD, 0)))
+    factor = np.exp(roster.effects([random] * 4, (0, 0, _SMUDGE_SCHOOL_SD, 0)))
     student = np.repeat(np.arange(len(final)), random.poisson(rate * final.shape[1] * factor / factor.mean()))
     item, option = random.integers(final.shape[1], size=len(student)), random.integers(options, size=len(student))
     seen = (option != final[student, item]) & (erased[student, item] == MISSING)

@@ -1,5 +1,6 @@
 """Students in their classes, schools and districts, the items, and the answers that they give."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,10 +43,10 @@ class Roster:
         """From 0 for the weakest."""
         return self.theta.argsort().argsort() * 5 // len(self.theta)
 
-    def effects(self, random: np.random.Generator, sds: tuple[float, ...]) -> Floats:
-        """The sum of a normal effect for each level."""
-        levels = zip(self.levels.values(), sds, strict=True)
-        return np.sum([random.normal(0, sd, unit[-1] + 1)[unit] for unit, sd in levels], axis=0)
+    def effects(self, randoms: Sequence[np.random.Generator], sds: Sequence[float]) -> Floats:
+        """For each student, the sum of a normal effect at every level, each drawn by its own generator."""
+        by_level = zip(randoms, sds, self.levels.values(), strict=True)
+        return np.sum([random.normal(0, sd, unit[-1] + 1)[unit] for random, sd, unit in by_level], axis=0)
 
     def pick_evenly(self, random: np.random.Generator, count: int) -> Integers:
         """Students at random and in random order, such that any first few are spread evenly over the quintiles."""
