@@ -38,7 +38,7 @@ def test_each_flag_has_a_sentence_with_its_counts(state):
         f"{standout.screened_right.sum()} of the {right} are on {len(standout)} sheets, "
         f"where {standout.usual_right.sum():.1f} would be usual."
     )
-    assert state["districts"].finding.dropna().str.contains(r"are in \d+ class").mean() > 0.5
+    assert state["districts"].finding.dropna().str.contains(r"(?:are|right) in \d+ class").mean() > 0.5
     honest = state["classes"].query("not flagged")
     assert honest.usual_right.sum() == pytest.approx(honest.screened_right.sum(), rel=0.03)
 

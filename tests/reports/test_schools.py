@@ -80,7 +80,13 @@ def test_names_stay_text_in_pages_and_packets(named, browse, tmp_path):
         assert name in page.inner_text("h1") and name in column(page, "#classes", "Class")[0]
         assert page.locator("img").count() == 0 and page.locator("#classes svg").count() == 1
         packet = pdf_text(named[3]["report/schools/" + page.get_by_role("link", name="PDF").get_attribute("href")])
-        for words in (f"School {name}", "not proof", "Usual for this class's answers", column(page, "#pull", "Row")[0]):
+        for words in (
+            f"School {name}",
+            "not proof",
+            "▲ For review",
+            "Usual for this class's answers",
+            column(page, "#pull", "Row")[0],
+        ):
             assert words in packet
 
 
@@ -121,7 +127,7 @@ def test_reports_are_made_again_for_any_school_and_beside_earlier_runs(demo, bro
 
     command("report", run, "--school", "S002", "--earlier", f"Again={run}", "--out", tmp_path / "again")
     page = browse(tmp_path / "again/report/index.html")
-    assert column(page, "#schools", "Last year")[0] == column(page, "#schools", "Again")[0] == "▲\xa0For\xa0review"
+    assert column(page, "#schools", "Last year")[0] == column(page, "#schools", "Again")[0] == "▲ For review"
     page.fill("#search", "S002")
     page.locator("#schools tbody a").click()
     assert page.inner_text("h1").endswith(": not flagged") and secondmark.open_run(run).digest in page.inner_text(

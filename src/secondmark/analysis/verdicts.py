@@ -85,6 +85,11 @@ def _finding(unit: Any) -> str:
         (f"on {counted(int(unit.standout_sheets), 'sheet')}", unit.standout_right, unit.standout_usual),
     ):
         if 0 < usual < min(part, unit.usual_right):
+            if right - unit.usual_right < (part - usual) / 2:
+                return (
+                    f"{part:,.0f} erasures ended right {place}, where {usual:,.1f} would be usual. Taken as a whole it "
+                    f"stands out less, with {right:,} against {unit.usual_right:,.1f}."
+                )
             return f"{sentence}; {part:,.0f} of the {right:,} are {place}, where {usual:,.1f} would be usual."
     return sentence + "."
 

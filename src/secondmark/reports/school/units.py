@@ -37,7 +37,8 @@ def classes_note(classes: int) -> str:
     shown = f" The chart has the first {MOST_CLASSES}." * (classes > MOST_CLASSES)
     return (
         f"The most unusual class is first.{shown} The grey bar spans the middle 90% of all classes on the same test. "
-        "A class can be flagged inside it, where the changes crowd onto a few sheets."
+        "A class can be flagged inside it, where the changes crowd onto a few sheets, and be unflagged beyond it, "
+        "where it also erases a lot to wrong answers."
     )
 
 

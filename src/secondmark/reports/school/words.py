@@ -37,7 +37,7 @@ def outcome(flagged: Any, p_value: Any) -> str:
     return (
         "Not screened"
         if pd.isna(p_value)
-        else "\N{BLACK UP-POINTING TRIANGLE}\xa0For\xa0review"
+        else "\N{BLACK UP-POINTING TRIANGLE} For review"
         if flagged
         else "Not flagged"
     )

@@ -18,7 +18,7 @@ function draw() {
     line.className = flagged[row] ? "flagged" : "";
     for (const column of columns) {
       let cell = line.insertCell();
-      cell.className = column.order ? "" : column.heading === "Verdict" ? "text verdict" : "text";
+      cell.className = column.order ? "" : column.texts[row].startsWith("\u25b2") ? "text verdict" : "text";
       if (column.heading === "School" && pages[row]) {
         cell = cell.appendChild(document.createElement("a"));
         cell.href = `schools/${pages[row]}.html`;
