@@ -86,6 +86,11 @@ def test_a_string_is_read_by_the_positions_of_each_form(tmp_path):
     assert read.exclusions.reason[0].startswith("the string of answers goes on")
 
 
+def test_a_padded_header_alone_shifts_no_string(tmp_path):
+    read = validate(tmp_path, "student_id, answers, erasures\n001,ABC, A\n002,BBD,  C\nNA,AC,\n", layout=STRINGS)
+    assert (read.final.tolist(), read.erased.tolist()) == (FINAL, ERASED)
+
+
 @pytest.mark.parametrize(
     ("marks", "limits", "expected"),
     [

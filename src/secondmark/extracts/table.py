@@ -29,7 +29,7 @@ class Column:
     raw: pa.Array
     codes: Codes
     padding: int = 0
-    """The spaces before the header, which are then no part of the cells below it."""
+    """The spaces before the header, if the file is padded so throughout. They are no part of a cell."""
 
     @classmethod
     def of(cls, header: str, number: int, cells: pa.Array) -> "Column":
@@ -100,6 +100,8 @@ class Table:
             if (plain := plain_name(title)) in columns:
                 repeated.add(plain)
             columns[f"#{number}" if not plain or plain in columns else plain] = Column.of(title, number, texts)
+        if not all(map(_is_padded_like_its_header, columns.values())):
+            columns = {name: replace(column, padding=0) for name, column in columns.items()}
         empty = np.arange(len(lines))
         for column in columns.values():
             if len(empty):
@@ -156,6 +158,12 @@ class Table:
             )
         if problems:
             raise InputError(*problems)
+
+
+def _is_padded_like_its_header(column: Column) -> bool:
+    if not column.padding:
+        return True
+    return bool(pc.all(pc.or_(pc.starts_with(column.raw, " " * column.padding), pc.equal(column.raw, ""))).as_py())
 
 
 def require_width(place: str, columns: int) -> None:

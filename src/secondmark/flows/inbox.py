@@ -108,9 +108,9 @@ def _has_read(run: FlowRun, delivery: Delivery, now: Receipt) -> bool:
     with suppress(InputError):
         if run.state and run.state.is_completed():
             manifest = open_run((run.state.message or "").removeprefix(SEALED)).manifest
-            settings = delivery.settings or run.parameters.get("settings_file")
-            data = [digest for name, digest in now.digests.items() if delivery.folder / name != delivery.settings]
-            return sorted(file.sha256 for file in manifest.inputs if file.role != "earlier") == sorted(
-                data
-            ) and manifest.settings == (read_settings(Path(settings) if settings else None).model_dump(mode="json"))
+            file = delivery.settings or run.parameters.get("settings_file")
+            settings = read_settings(Path(file) if file else None).model_dump(mode="json")
+            read = [(Path(own.name).name, own.sha256) for own in manifest.inputs if own.role != "earlier"]
+            there = [(Path(name).name, own) for name, own in now.digests.items() if delivery.folder / name != file]
+            return sorted(read) == sorted(there) and manifest.settings == settings
     return False
