@@ -19,7 +19,7 @@ def test_options_override_the_file(tmp_path):
     [
         ("[screen]\nfdr = 0.1", r"screen.fdr: there is no such setting. \[screen\] takes false_discovery_rate"),
         ('model = "2pl"', r"belongs under \[calibration\]"),
-        ("[report]", "no such section"),
+        ("[layouts]", "no such section"),
         ("[screen]\nfalse_discovery_rate = 5", "less than or equal to 0.25"),
         ('[marks]\nomitted = "8"', "write a list"),
         ("[marks]\nomitted = [", "settings.toml: .*TOML"),

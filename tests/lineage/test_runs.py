@@ -45,7 +45,7 @@ def test_unfinished_damaged_and_newer_runs_are_refused(stored):
 
 def test_a_flow_run_that_seals_the_same_results_again_gets_the_same_folder(tmp_path):
     def seal(flow_run, **settings):
-        return seal_run(tmp_path, "runs", {}, [], Settings(**settings), [], flow_run, Origin(started_by="a test"))
+        return seal_run(tmp_path, "runs", {}, [], Settings(**settings), [], flow_run * 32, Origin(started_by="a test"))
 
     assert seal("a") == seal("a")
     assert len({seal("a"), seal("b"), seal("a", screen={"false_discovery_rate": 0.01})}) == 3
