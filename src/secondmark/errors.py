@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from itertools import islice, pairwise
-from typing import ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 Cause = Literal["input", "passing", "program"]
 
@@ -73,6 +73,11 @@ def listed(names: Iterable[str]) -> str:
     everything = list(names)
     shown = ", ".join(map(quoted, everything[:_MOST_LISTED])) or "none"
     return shown + (f" and {len(everything) - _MOST_LISTED:,} more" if len(everything) > _MOST_LISTED else "")
+
+
+def place_of(row: Any) -> str:
+    """For any row, a series or a dictionary, that knows its file and line."""
+    return f"{row['source_file']} line {row['source_line']}"
 
 
 def other_lines(files: Iterable[str], lines: Iterable[int], total: int) -> str:

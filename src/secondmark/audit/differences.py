@@ -6,9 +6,8 @@ from typing import Any
 import pandas as pd
 
 from secondmark.audit.explanation import Row
-from secondmark.audit.subjects import whole_run
 from secondmark.errors import counted, printable
-from secondmark.lineage.runs import Run
+from secondmark.lineage.runs import Run, whole_run
 from secondmark.reports.rendering import records
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
 from secondmark.schemas.settings import Settings

@@ -90,9 +90,3 @@ def _at_line(run: Run, line: tuple[str, int]) -> Subject:
 
 def _ids(row: pd.Series) -> Ids:
     return {str(name): None if pd.isna(value) else value for name, value in row.items()}
-
-
-def whole_run(run: Run) -> Run:
-    if "students" not in run.tables or run.manifest.evidence:
-        raise InputError(f"{run.path}: this is a study or a bundle, not a run. Give a folder in <out>/runs.")
-    return run

@@ -6,7 +6,7 @@ from typing import Any
 
 from secondmark.audit.explanation import Row, surplus
 from secondmark.audit.subjects import PATH, options_for
-from secondmark.errors import counted, printable
+from secondmark.errors import counted, place_of, printable
 
 _SHOWN, _MOST_LISTED, _WIDTH = {"district": 3, "school": 3, "class": 4}, 15, 110
 _ADDED = ("erasures", "ended_right", "edi_expected", "screened_right", "usual_right")
@@ -22,7 +22,7 @@ def describe(explanation: Row, everything: bool) -> str:
         lines += ["", "This run is of format 1, which did not store single erasures. Run its extracts again for those."]
     most = None if everything else _MOST_LISTED
     sections = {
-        "Left out of the analysis": [f"{_place(row)}: {row['reason']}." for row in explanation["excluded"]],
+        "Left out of the analysis": [f"{place_of(row)}: {row['reason']}." for row in explanation["excluded"]],
         "Calibration": list(map(_fit, explanation["calibration"])),
         "Norms": [_norm(norm) for norm in explanation["norms"] if norm["level"].startswith(explanation["level"])],
         "Findings of validation and of the fits, for the whole run": explanation["warnings"] or ["None."],
@@ -106,13 +106,13 @@ def _counts(unit: Row) -> list[Any]:
 
 def _sheet(sheet: Row, indent: str) -> Iterator[str]:
     ability = "no ability" if sheet["theta"] is None else f"ability {sheet['theta']:.3f}"
-    yield f"{indent}{_place(sheet)}; {ability}" + (f"; serial {sheet['serial']}" if sheet.get("serial") else "")
+    yield f"{indent}{place_of(sheet)}; {ability}" + (f"; serial {sheet['serial']}" if sheet.get("serial") else "")
     rows = [
         [
             *(change[name] for name in ("item_id", "erased", "final", "key")),
             change["change"].replace("_", " "),
             change["probability"],
-            _place(change),
+            place_of(change),
             "" if change["screened"] else "not tested" if change["probability"] is None else "part of a slip",
         ]
         for change in sheet["changes"]
@@ -159,10 +159,6 @@ def _outcome(unit: Row) -> str:
     if unit["p_value"] is None:
         return f"not screened ({unit['note']})"
     return "flagged for review" if unit["flagged"] else "not flagged, which does not clear it"
-
-
-def _place(row: Row) -> str:
-    return f"{row['source_file']} line {row['source_line']}"
 
 
 def _of_test(row: Row) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from secondmark.errors import InputError, counted, listed, quoted
+from secondmark.errors import InputError, counted, listed, place_of, quoted
 from secondmark.extracts.cells import Labels
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms
@@ -54,14 +54,15 @@ def read_events(extracts: list[Extract], forms: Forms, labels: Labels) -> Sheets
     cleared = acting[is_last & (kind[acting] == _ANSWER) & (mark[acting] == OMITTED)]
     if len(cleared) > max(_MOST_CLEARED_SHARE * np.count_nonzero(final >= 0), _FEWEST_CLEARED):
         raise InputError(
-            f"{_place(sheets, cleared)}: an item's last event has no answer, so it reads as taken back "
-            f"({counted(len(cleared), 'such row')}). If these are other events, such as visits, give the column "
-            "that tells them apart as event under [layout.columns], or remove them."
+            f"{place_of(sheets.records.iloc[cleared.min()])}: an item's last event has no answer, so it reads as "
+            f"taken back ({counted(len(cleared), 'such row')}). If these are other events, such as visits, "
+            "give the column that tells them apart as event under [layout.columns], or remove them."
         )
     if len(tied := acting[1:][(np.diff(cell) == 0) & (np.diff(time) == 0) & (np.diff(mark[acting]) != 0)]):
         warnings.append(
-            f"{_place(sheets, tied)}: two answers to an item have the same time, so the later row counts as later "
-            f"({counted(len(tied), 'such row')}). If the rows were ever sorted, give finer times."
+            f"{place_of(sheets.records.iloc[tied.min()])}: two answers to an item have the same time, so the later "
+            f"row counts as later ({counted(len(tied), 'such row')}). "
+            "If the rows were ever sorted, give finer times."
         )
     sheets.warnings.extend(warnings)
     return sheets
@@ -125,8 +126,3 @@ def _read_times(extract: Extract, needed: NDArray[np.bool_]) -> NDArray[np.float
             "Correct the file, or give time_format under [layout.events]."
         )
     return times
-
-
-def _place(sheets: Sheets, rows: Codes) -> str:
-    record = sheets.records.iloc[rows.min()]
-    return f"{record['source_file']} line {record['source_line']}"

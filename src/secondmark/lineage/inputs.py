@@ -8,7 +8,7 @@ from pathlib import Path
 
 from secondmark.errors import InputError
 from secondmark.lineage.digests import file_digest
-from secondmark.lineage.runs import open_run
+from secondmark.lineage.runs import open_run, whole_run
 from secondmark.schemas.layouts import MOST_FILE_BYTES
 from secondmark.schemas.manifest import MANIFEST_NAME, InputFile
 
@@ -57,9 +57,7 @@ def identify_earlier(runs: Sequence[str]) -> list[InputFile]:
     files = []
     for given in runs:
         label, _, folder = ("", "", given) if Path(given).exists() or "=" not in given else given.partition("=")
-        run = open_run(folder)
-        if "schools" not in run.tables or run.manifest.evidence:
-            raise InputError(f"{folder}: this is a study or a bundle. Give an earlier run's folder.")
+        run = whole_run(open_run(folder))
         name = "earlier/" + re.sub(r"[^\w -]", "_", label.strip() or run.manifest.run_id)[:60] + ".parquet"
         files.append(identify_file(run.path.absolute() / "tables" / "schools.parquet", "earlier", name))
         if files[-1].sha256 != run.tables.digests["schools"]:

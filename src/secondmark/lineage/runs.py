@@ -108,7 +108,12 @@ def checksum_holds(folder: Path) -> bool | None:
     """None if there is no checksum, as in format 1."""
     if not (folder / CHECKSUM_NAME).is_file():
         return None
-    return (folder / CHECKSUM_NAME).read_bytes() == f"{file_digest(folder / MANIFEST_NAME)}  {MANIFEST_NAME}\n".encode()
+    return (folder / CHECKSUM_NAME).read_bytes() == checksum(folder)
+
+
+def checksum(folder: Path) -> bytes:
+    """Of the folder's manifest, as sha256sum writes it."""
+    return f"{file_digest(folder / MANIFEST_NAME)}  {MANIFEST_NAME}\n".encode()
 
 
 def stored_runs(out: Path, kind: str = "runs") -> list[Run]:
@@ -118,3 +123,9 @@ def stored_runs(out: Path, kind: str = "runs") -> list[Run]:
         with suppress(InputError, OSError):
             runs.append(open_run(folder))
     return sorted(runs, key=lambda run: run.manifest.sealed_at)
+
+
+def whole_run(run: Run) -> Run:
+    if "students" not in run.tables or run.manifest.evidence:
+        raise InputError(f"{run.path}: this is a study or a bundle, not a run. Give a folder in <out>/runs.")
+    return run

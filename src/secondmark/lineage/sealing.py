@@ -11,9 +11,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from secondmark.lineage.copies import link_copy
-from secondmark.lineage.digests import code_digest, file_digest, folder_digests, versions
+from secondmark.lineage.digests import code_digest, folder_digests, versions
 from secondmark.lineage.folders import draft_folder, private_folder
-from secondmark.lineage.runs import stored_runs
+from secondmark.lineage.runs import checksum, stored_runs
 from secondmark.schemas.manifest import (
     CHECKSUM_NAME,
     FORMAT_VERSION,
@@ -80,7 +80,7 @@ def seal_folder(folder: Path, manifest: Manifest) -> None:
     """The manifest's `files` are filled in here."""
     text = manifest.model_copy(update={"files": folder_digests(folder)}).model_dump_json(indent=2)
     (folder / MANIFEST_NAME).write_text(text, "utf-8")
-    (folder / CHECKSUM_NAME).write_bytes(f"{file_digest(folder / MANIFEST_NAME)}  {MANIFEST_NAME}\n".encode())
+    (folder / CHECKSUM_NAME).write_bytes(checksum(folder))
     for path in (folder, *folder.rglob("*")):
         path.chmod(0o700 if path.is_dir() else 0o400)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import counted, listed, quoted
+from secondmark.errors import counted, listed, place_of, quoted
 from secondmark.schemas.layouts import right_options
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.stats.keys import check_key, find_shift
@@ -35,19 +35,19 @@ def review_key(items: pd.DataFrame, options: list[str], final: Codes, students: 
     if shift := find_shift(check, right):
         first, last = items.iloc[shift.first], items.iloc[shift.last]
         problem = (
-            f"{_place(first)}: the key looks shifted from item {quoted(first['item_id'])} to "
+            f"{place_of(first)}: the key looks shifted from item {quoted(first['item_id'])} to "
             f"{quoted(last['item_id'])}. Stronger students choose the answer that it gives "
             f"{counted(abs(shift.rows), 'item')} {'later' if shift.rows > 0 else 'earlier'}. "
             "Correct the key, or where the layout has the answers."
         )
     elif len(doubted) >= max(_WRONG_SHARE * len(items), _FEWEST_WRONG):
         problem = (
-            f"{_place(doubted.iloc[0])}: the key looks wrong. On {len(doubted):,} of {len(items):,} items, stronger "
+            f"{place_of(doubted.iloc[0])}: the key looks wrong. On {len(doubted):,} of {len(items):,} items, stronger "
             f"students choose another answer: {listed(doubted['item_id'])}. Give the key of this test and form."
         )
     else:
         warnings = [
-            f"{_place(item)}: item {quoted(item['item_id'])} may be miskeyed. Its key is {quoted(item['key'])}, but "
+            f"{place_of(item)}: item {quoted(item['item_id'])} may be miskeyed. Its key is {quoted(item['key'])}, but "
             f"stronger students choose {quoted(item['best'])}. The key was used as given; if it is wrong, correct it."
             for _, item in doubted.iterrows()
         ]
@@ -66,11 +66,7 @@ def key_row_warnings(marks: Marks, decoded: Decoded) -> list[str]:
             if answer >= 0 and not own[answer]
         ]:
             warnings.append(
-                f"{_place(sheet)}: this key row differs from {items['source_file'].iloc[0]}, which was used, on "
+                f"{place_of(sheet)}: this key row differs from {items['source_file'].iloc[0]}, which was used, on "
                 f"{listed(differing)}. Check which is right."
             )
     return warnings
-
-
-def _place(row: pd.Series) -> str:
-    return f"{row['source_file']} line {row['source_line']}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from secondmark.errors import counted
+from secondmark.errors import counted, place_of
 from secondmark.reports.rendering import number
 from secondmark.reports.school.words import Row, class_title, section, surplus
 from secondmark.schemas.layouts import plain_name
@@ -64,7 +64,7 @@ def _sheet_row(sheet: Row) -> Row:
         "Class": class_title(sheet),
         "Serial": sheet["serial"],
         "Batch": sheet["batch"],
-        "Row": f"{sheet['source_file']} line {sheet['source_line']}",
+        "Row": place_of(sheet),
         "Erasures": number(sheet["erasures"]),
         "Wrong to right": number(sheet["wrong_to_right"]),
         "Score without": number(sheet["score_before"]),

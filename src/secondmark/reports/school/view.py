@@ -24,8 +24,8 @@ from secondmark.schemas.settings import Settings
 
 _OWN_TABLES = ("school_tests", "classes", "students", "erasures", "exclusions", "earlier_schools")
 _SHEET_COLUMNS = [
-    *(*UNIT_IDS, "test_id", "form_id", "student_id", "serial", "batch", "mode", "transcribed", "source_file"),
-    *("source_line", "erasures", "wrong_to_right", "screened_right", "usual_right", "p_value", "flagged"),
+    *(*UNIT_IDS, "test_id", "form_id", "student_id", "serial", "batch", "source_file"),
+    *("source_line", "erasures", "wrong_to_right", "screened_right", "usual_right", "flagged"),
     *("score", "score_before"),
 ]
 _FEWEST_GRIDS, _MOST_GRIDS = 3, 24
@@ -60,8 +60,9 @@ def _view(
     odd_batches: Mapping[str, str],
 ) -> Row:
     classes, sheets = sorted(parts["classes"], key=_by_evidence), parts["students"]
+    titles = [class_title(own) for own in classes]
     drawn = classes[: min(max(sum(own["flagged"] for own in classes), _FEWEST_GRIDS), _MOST_GRIDS)]
-    groups = [(class_title(own), _in_class(own, sheets)) for own in drawn]
+    groups = [(title, _in_class(own, sheets)) for own, title in zip(drawn, titles, strict=False)]
     if loose := [sheet for sheet in sheets if sheet["class_id"] is None]:
         groups += [
             (class_title({"test_id": test}), [sheet for sheet in loose if sheet["test_id"] == test])
@@ -71,7 +72,6 @@ def _view(
     verdict = (
         "flagged for review" if school["flagged"] else "not screened" if school["p_value"] is None else "not flagged"
     )
-    titles = [class_title(own) for own in classes]
     return {
         "stem": page_stem(school["district_id"], school["school_id"]),
         "title": printable(f"{school_title(school)}: {verdict}"),
@@ -80,7 +80,7 @@ def _view(
         "sections": [
             section("tests", "Each test, and earlier runs", test_rows(school, parts), TESTS_NOTE),
             section("classes", "Classes against the state", class_rows(classes, titles), classes_note(len(classes)))
-            | {"chart": chart.draw(classes, titles) if classes else None},
+            | {"chart": chart.draw(classes, titles)},
             section(
                 "innocent",
                 "Innocent explanations that were checked",

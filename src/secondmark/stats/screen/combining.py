@@ -7,14 +7,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr, ndtri
 
 from secondmark.stats.arrays import Floats, Integers, group_sums, ratio
+from secondmark.stats.screen.verdicts import UNSHOWN_P
 
 # The share of the error rate that is spent on the sum. The rest goes to the strongest tests.
 _SUM_SHARE = 0.25
 _FEWEST_UNITS, _UNITS_IN_BAND, _MOST_BANDS = 50, 300, 3
 # A unit is ranked among this share of the test's units that are nearest in size, within these numbers.
 _PEER_SHARE, _FEWEST_PEERS, _MOST_PEERS = 0.2, 50, 500
-# As with one test, a flag must show in a count.
-_UNSHOWN_P = 0.05
 _SMALLEST_SHEET_P = 0.001
 
 
@@ -54,7 +53,7 @@ def combine(parts: ByTest, units: int) -> Combined:
         # The larger a unit, the more its tests show its habits and the less they show chance.
         bands = np.clip(len(several) // _UNITS_IN_BAND, 1, _MOST_BANDS)
         for band in np.array_split(several[np.argsort(sheets[several], kind="stable")], bands):
-            summed[band] = np.maximum(_summed_tail(scores[band]), _UNSHOWN_P * (surplus <= 0)[band])
+            summed[band] = np.maximum(_summed_tail(scores[band]), UNSHOWN_P * (surplus <= 0)[band])
     both = np.minimum(np.minimum(strongest / (1 - _SUM_SHARE), summed / _SUM_SHARE), 1)
     return Combined(np.where(np.isnan(summed), strongest, both), strongest, summed)
 

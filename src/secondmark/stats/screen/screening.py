@@ -10,7 +10,7 @@ from secondmark.stats.screen.evidence import Evidence, weigh
 from secondmark.stats.screen.norm import Norm, fit_norm
 from secondmark.stats.screen.replicas import p_values
 from secondmark.stats.screen.sheets import ERASED, RIGHT, WRONG, Sheets
-from secondmark.stats.screen.verdicts import recentre
+from secondmark.stats.screen.verdicts import UNSHOWN_P, recentre
 
 # Sheets and classes with a log likelihood ratio above these do not shape the norm.
 _SUSPECT_SHEET, _SUSPECT_CLASS = 5.0, 3.0
@@ -24,9 +24,6 @@ _BLATANT_SHARE = 0.15
 # make the tail for single sheets.
 _MARGINS = (1.5, 1.2, 1.2, 1.2)
 _STANDOUT_P = (0.01, 0.001)
-# A flag must show in a count. This is the least p-value of a unit that has no more erasures ending right than usual,
-# whether in all, on its sheets that stand out, or in its classes that do.
-_UNSHOWN_P = 0.05
 _MOST_ROUNDS, _SETTLED_SHARE = 8, 0.02
 
 
@@ -59,7 +56,7 @@ def screen(sheets: Sheets, guessing_odds: Floats, supplied: Norm | None = None) 
         shown = np.any(
             [np.bincount(unit, surplus * part) > 0 for part in (np.ones(len(unit), bool), *standout)], axis=0
         )
-        final[level] = np.maximum(final[level], np.where(shown, 0, _UNSHOWN_P))
+        final[level] = np.maximum(final[level], np.where(shown, 0, UNSHOWN_P))
         standout += [final[level][unit] <= limit for limit in _STANDOUT_P[level : level + 1]]
     return Screened(norm, evidence, final, list(shifts), suspects, standout)
 

@@ -12,6 +12,9 @@ from secondmark.stats.arrays import Booleans, Floats
 _SHOULDERS = ((0.01, 0.2), (0.002, 0.03))
 _SHIFTS = np.linspace(0, 3, 61)
 _SMALLEST_P = 1e-300
+# A flag must show in a count. This is the least p-value of a unit that has no more erasures ending right than usual,
+# whether in all, on its sheets that stand out, or in its classes that do.
+UNSHOWN_P = 0.05
 
 
 @dataclass(frozen=True)
