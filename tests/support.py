@@ -3,6 +3,7 @@
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -14,7 +15,10 @@ from secondmark.audit.recompute import compute_tables
 from secondmark.errors import InputError
 from secondmark.extracts.reading import read_marks
 from secondmark.lineage.inputs import identify_inputs
+from secondmark.lineage.store import Store
+from secondmark.reports.documents import run_documents, sealed_source
 from secondmark.schemas.settings import Settings
+from secondmark.schemas.stages import Results
 from secondmark.stats.simulation.administration import simulate
 from secondmark.stats.simulation.design import Design, Erasing, Population
 from secondmark.validation.review import review
@@ -100,6 +104,15 @@ def analyse(folder, extract, key=KEY, parameters=None, norms=None, **settings):
     """Without the tree, which is slow, unless there are settings for it."""
     chosen = Settings(**{"tree": {"fit": False}} | settings)
     return compute_tables(inputs(folder, extract, key, parameters, norms), chosen)
+
+
+def documents(tables, digest="", **settings):
+    """Each file of a run's reports, from its tables as the store keeps them."""
+    with tempfile.TemporaryDirectory() as out:
+        store = Store(Path(out))
+        stored = store.tables(store.produce("aggregate", [], lambda: Results(tables)))
+        files = run_documents(stored, Settings(**settings), sealed_source(digest))
+        return {name: b"".join(pieces) for name, pieces in files}
 
 
 def secondmark(*arguments, **options):

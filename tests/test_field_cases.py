@@ -1,23 +1,18 @@
 """Inputs that have broken other programs of this kind."""
 
-from collections import defaultdict
-
 import numpy as np
 import pandas as pd
 import pytest
 
 import secondmark
-from secondmark.reports.documents import sealed_source
-from secondmark.reports.page import render_page
-from secondmark.schemas.settings import Settings
-from tests.support import EXTRACT, HEADER, KEY, PARAMETERS, analyse, problems, simulated, validate
+from tests.support import EXTRACT, HEADER, KEY, PARAMETERS, analyse, documents, problems, simulated, validate
 
 SMALL = {"seed": 3, "students": 600, "items": 20}
 NUMBERS = ["theta", "edi", "exact_p", "p_value"]
 
 
 def report(tables):
-    return render_page(tables, Settings(), sealed_source(""), defaultdict(str)).replace("&#34;", '"')
+    return documents(tables)["report/index.html"].decode().replace("&#34;", '"')
 
 
 def test_an_option_that_is_only_erased_among_codes_with_gaps(tmp_path):

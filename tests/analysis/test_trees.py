@@ -5,11 +5,9 @@ import pytest
 import secondmark
 from secondmark.analysis import trees
 from secondmark.extracts.writing import write_simulation
-from secondmark.reports.documents import sealed_source, write_documents
-from secondmark.schemas.settings import Settings
 from secondmark.stats.simulation.administration import simulate
 from secondmark.stats.simulation.design import PRESETS
-from tests.support import analyse, simulated
+from tests.support import analyse, documents, simulated
 
 SMALL = {"students": 600, "items": 15, "rate": 0.08}
 FORMS = ["tree_three_traits", "tree_two_traits", "tree_one_trait", "tree_equal_items"]
@@ -72,10 +70,7 @@ def test_each_test_has_its_own_tree_or_its_own_reason(tmp_path):
     assert students.keeping_trait[600:].isna().all()
     noted = tables["tree_items"].dropna(subset="note")
     assert set(zip(noted.item_id, noted.node, strict=True)) == {("q0", 2)} and np.isfinite(noted.slope).all()
-    assert (
-        "The tree was not fitted: it needs 100 students"
-        in write_documents(tables, Settings(), sealed_source("")).files["report/index.html"].decode()
-    )
+    assert "The tree was not fitted: it needs 100 students" in documents(tables)["report/index.html"].decode()
 
 
 def test_an_unconverged_tree_gives_no_student_values(tmp_path):
@@ -83,9 +78,7 @@ def test_an_unconverged_tree_gives_no_student_values(tmp_path):
     assert list(tables["fits"].converged) == [True] + [False] * 4
     assert tables["students"].three_traits_p.isna().all() and tables["students"].p_value.notna().any()
     assert "did not converge" in tables["warnings"].query("stage == 'tree'").message.item()
-    assert (
-        b"The tree is incomplete" in write_documents(tables, Settings(), sealed_source("")).files["report/index.html"]
-    )
+    assert b"The tree is incomplete" in documents(tables)["report/index.html"]
 
 
 def test_a_failed_tree_costs_nothing_else(tmp_path, monkeypatch):

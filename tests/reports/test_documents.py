@@ -5,18 +5,12 @@ import pandas as pd
 import pytest
 
 import secondmark
-from secondmark.reports.documents import sealed_source, write_documents
 from secondmark.reports.summary import describe_run, headline
-from secondmark.schemas.settings import Settings
 from secondmark.stats.simulation.design import Tampering
-from tests.support import EXTRACT, analyse, planted, simulated, write
+from tests.support import EXTRACT, analyse, documents, planted, simulated, write
 
 STATE = {"students": 1_800, "items": 30, "tampering": (Tampering("school", 2),)}
 MARKUP, FORMULA = "<img src=x onerror=f()>", "=1+1 $\\x$ École 学校"
-
-
-def documents(tables):
-    return write_documents(tables, Settings(), sealed_source("")).files
 
 
 @pytest.fixture(scope="module")

@@ -12,11 +12,9 @@ from python_calamine import CalamineWorkbook
 
 import secondmark
 from secondmark.errors import InputError
-from secondmark.reports.documents import sealed_source, write_documents
-from secondmark.schemas.settings import Settings
 from secondmark.stats.simulation.design import Tampering
 from tests.audit.commands import command
-from tests.support import analyse, planted, run_folder, simulated, write
+from tests.support import analyse, documents, planted, run_folder, simulated, write
 from tests.support import secondmark as installed
 
 STATE = {"students": 1_800, "items": 70, "tampering": (Tampering("school", 2),)}
@@ -67,7 +65,7 @@ def named(tmp_path_factory):
     awkward = dict(zip(planted(**STATE), NAMES, strict=True))
     extract = extract.assign(class_name=extract.school_id.map(awkward), school_id=extract.school_id.replace(awkward))
     tables = analyse(tmp_path_factory.mktemp("named"), extract, key)
-    return extract, key, tables, write_documents(tables, Settings(report={"cut_score": 42}), sealed_source("d")).files
+    return extract, key, tables, documents(tables, "d", report={"cut_score": 42})
 
 
 def test_names_stay_text_in_pages_and_packets(named, browse, tmp_path):
@@ -101,7 +99,7 @@ def test_who_crossed_the_cut_score(named, browse, tmp_path):
     assert set(column(page, "#crossed", "Student")) == set(own.student_id[(before < 42) & (after >= 42)]) != set()
     assert column(page, "#scores", "Mean without") == [f"{before.mean():.1f}"]
     with pytest.raises(InputError, match='there is no test "math"'):
-        write_documents(named[2], Settings(report={"cut_scores": {"math": 3}}), sealed_source(""))
+        documents(named[2], report={"cut_scores": {"math": 3}})
 
 
 def test_the_workbook_holds_text_as_text_and_explains_every_column(named):

@@ -35,7 +35,7 @@ def calibrate_forms(administration: Administration, max_iterations: int, map_sha
     ]
     tables: list[pd.DataFrame] = []
     fits, by_form = [], []
-    results = run_jobs(list(zip(sizes, jobs, strict=True)), map_shards)
+    results = run_jobs(sizes, jobs, map_shards)
     for linked, students, (parameters, summary) in zip(sets, sizes, results, strict=True):
         tables += map(_for_every_item, linked.forms, parameters)
         fit = {**linked.forms[0].ids, "model": administration.model, "students": students, "items": linked.items}

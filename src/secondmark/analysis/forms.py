@@ -1,6 +1,7 @@
 """One form of an administration as the arrays that the statistics take."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from secondmark.schemas.layouts import FORM_IDS, right_options
 from secondmark.schemas.stages import Administration
 from secondmark.stats.arrays import Booleans, Integers
 from secondmark.stats.models import MISSING, Items, score_marks
+from secondmark.stats.shards import shard_slices
 
 # Far enough below any real option to have no chance at any ability.
 _ABSENT_INTERCEPT = -1e4
@@ -50,6 +52,13 @@ class Form:
     def modelled(self) -> Integers:
         """The positions of the items that are in the model."""
         return np.flatnonzero(self.items["set_aside"].isna())
+
+    def shards(self) -> Iterator["Form"]:
+        for own in shard_slices(len(self.rows)):
+            left_out = self.left_out and self.left_out._replace(
+                final=self.left_out.final[own], erased=self.left_out.erased[own]
+            )
+            yield replace(self, rows=self.rows[own], final=self.final[own], erased=self.erased[own], left_out=left_out)
 
     def whole_sheet(self) -> tuple[tuple[Integers, Integers], Integers]:
         """The final and erased marks of all items in the order of the sheet, and where those that count are."""

@@ -1,8 +1,12 @@
 """Spread tests over the workers: a dominant one by its shards, and the others whole."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any, TypeVar
 
+import numpy as np
+
+from secondmark.stats.arrays import Integers
 from secondmark.stats.shards import ShardMap
 
 Result = TypeVar("Result")
@@ -11,13 +15,21 @@ Job = Callable[[ShardMap], Result]
 _DOMINANT_SHARE = 2 / 3
 
 
-def run_jobs(jobs: Sequence[tuple[int, Job[Result]]], map_shards: ShardMap) -> list[Result]:
-    """Each job comes with its number of sheets. Its shards are the same either way, and so is its result."""
-    limit = _DOMINANT_SHARE * sum(sheets for sheets, _ in jobs)
-    whole = [job for sheets, job in jobs if sheets <= limit]
-    results = iter(list(map_shards(_run_whole, whole)) if whole else [])
-    return [next(results) if sheets <= limit else job(map_shards) for sheets, job in jobs]
+def run_jobs(sizes: Sequence[int], jobs: Iterable[Job[Result]], map_shards: ShardMap) -> Iterator[Result]:
+    """`sizes` are the jobs' numbers of sheets. A job's shards are the same either way, and so is its result."""
+    limit = _DOMINANT_SHARE * sum(sizes)
+    for is_dominant, sized in groupby(zip(sizes, jobs, strict=True), lambda pair: pair[0] > limit):
+        own = (job for _, job in sized)
+        yield from (job(map_shards) for job in own) if is_dominant else map_shards(_run_whole, own)
 
 
 def _run_whole(job: Job[Result]) -> Result:
     return job(map)
+
+
+def place_rows(columns: dict[str, Any], part: Mapping[str, Any], rows: Integers, sheets: int) -> None:
+    """Put one result into `columns` of all the sheets, so that it need not be kept. Other rows are NaN, or 0."""
+    for name, values in part.items():
+        if name not in columns:
+            columns[name] = np.full(sheets, np.nan if values.dtype == float else 0, values.dtype)
+        columns[name][rows] = values

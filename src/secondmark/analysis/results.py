@@ -3,12 +3,13 @@
 import pandas as pd
 
 from secondmark.analysis.aggregation import aggregate_units
+from secondmark.analysis.checks import misfit_warnings
 from secondmark.analysis.erasures import erasure_table
 from secondmark.errors import counted, listed
 from secondmark.schemas.settings import Settings
-from secondmark.schemas.stages import Administration, Calibration, Norms, Results, Scores, Trees
+from secondmark.schemas.stages import Administration, Calibration, Results, Scores, Screening, Trees
 from secondmark.schemas.tables import NOMINAL_COLUMNS, TABLES, conform_tables
-from secondmark.stats.shards import ShardMap
+from secondmark.stats.shards import shard_slices
 
 
 def assemble_results(
@@ -16,25 +17,20 @@ def assemble_results(
     calibration: Calibration,
     scores: Scores,
     trees: Trees,
+    screening: Screening,
     settings: Settings,
-    norms: Norms,
     earlier: pd.DataFrame,
-    map_shards: ShardMap = map,
 ) -> Results:
     items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration.item_parameters)
-    units, screen_warnings = aggregate_units(
-        administration.sheets, scores, calibration.forms, settings, norms, map_shards
-    )
+    units, students = aggregate_units(administration.sheets, scores, screening, settings)
     warnings = [
         *(("validate", message) for message in administration.warnings),
         *(("calibrate", message) for message in calibration.warnings + _item_warnings(items)),
         *(("tree", message) for message in trees.warnings),
-        *(("aggregate", message) for message in screen_warnings),
+        *(("aggregate", message) for message in screening.warnings + misfit_warnings(screening.norms)),
     ]
     frames = units | {
-        "students": units["students"].join(trees.students),
         "items": items.join(trees.items),
-        "erasures": erasure_table(administration, scores.erasures),
         "item_parameters": calibration.item_parameters,
         "fits": pd.concat([calibration.fits, trees.fits]),
         "answer_changes": trees.changes,
@@ -47,7 +43,13 @@ def assemble_results(
         "exclusions": administration.exclusions,
         "warnings": pd.DataFrame(warnings, columns=["stage", "message"]),
     }
-    return Results(conform_tables(frames, TABLES))
+    slices = shard_slices(len(administration.sheets))
+    long = {
+        "students": (students(rows).join(trees.students[rows]) for rows in slices),
+        "erasures": (erasure_table(administration, scores.erasures, rows) for rows in slices),
+    }
+    tables = conform_tables(frames | dict.fromkeys(long, pd.DataFrame()), TABLES)
+    return Results({**tables, **{name: map(TABLES[name].conform, own) for name, own in long.items()}})
 
 
 def _item_table(items: pd.DataFrame, parameters: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Count each sheet's erasures and weigh them against the item model."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from secondmark.analysis.forms import Form, split_forms
-from secondmark.analysis.jobs import run_jobs
+from secondmark.analysis.jobs import place_rows
 from secondmark.analysis.stored import join_marks, mark_labels
 from secondmark.schemas.layouts import NO_ANSWERS
 from secondmark.schemas.stages import Administration, Calibration, Scores
@@ -15,61 +16,75 @@ from secondmark.schemas.tables import CHANGES
 from secondmark.stats.arrays import Booleans, Floats, Integers, ratio
 from secondmark.stats.indices import chances_at, weigh_erasures
 from secondmark.stats.models import Items, score_marks
-from secondmark.stats.screen.cells import ABILITIES, read_cells
+from secondmark.stats.screen.cells import ABILITIES, read_cells, screened_chances
 from secondmark.stats.screen.sheets import ERASED, IGNORED
 from secondmark.stats.shards import ShardMap
+
+
+@dataclass(frozen=True)
+class _Scored:
+    """One shard of one form."""
+
+    rows: Integers
+    by_sheet: dict[str, Any]
+    by_item: pd.DataFrame
+    final_marks: pd.Series
+    cells: Integers
+    erasures: pd.DataFrame
 
 
 def score_sheets(
     administration: Administration, calibration: Calibration, method: str, map_shards: ShardMap = map
 ) -> Scores:
-    forms, width = split_forms(administration), administration.final.shape[1]
-    jobs = [
-        (len(form.rows), partial(_score, form, form.item_model(calibration.item_parameters), method)) for form in forms
-    ]
-    scored = run_jobs(jobs, map_shards)
-    cells = np.full(administration.final.shape, IGNORED, np.int8)
+    forms, (sheets, width) = split_forms(administration), administration.final.shape
+    models = [form.item_model(calibration.item_parameters) for form in forms]
+    shards = ((shard, model) for form, model in zip(forms, models, strict=True) for shard in form.shards())
+    cells = np.full((sheets, width), IGNORED, np.int8)
+    columns: dict[str, Any] = {}
+    by_item, marks, erasures = [], [], []
+    for scored in map_shards(partial(_score, method), shards):
+        cells[scored.rows, : scored.cells.shape[1]] = scored.cells
+        place_rows(columns, scored.by_sheet, scored.rows, sheets)
+        by_item.append(scored.by_item)
+        marks.append(scored.final_marks)
+        erasures.append(scored.erasures)
+
+    counts = pd.concat(by_item).groupby(level=0).sum().assign(form=administration.items["form"], discrimination=np.nan)
+    counts["share_right"] = ratio(counts.pop("right").to_numpy(), counts["answers"].to_numpy())
     chances = np.full((forms[-1].number + 1, len(ABILITIES), width), np.nan)
-    for form, own in zip(forms, scored, strict=True):
-        cells[form.rows, : len(form.items)], chances[form.number, :, : len(form.items)] = own.cells, own.chances
-    students, item_counts = (
-        pd.concat(getattr(own, name) for own in scored).sort_index() for name in ("students", "item_counts")
-    )
-    erasures = pd.concat(own.erasures for own in scored).sort_values(["sheet", "item"], ignore_index=True)
-    return Scores(students, cells, chances, item_counts, erasures)
+    for form, model in zip(forms, models, strict=True):
+        chances[form.number][:, form.modelled] = screened_chances(model)
+        counts.loc[form.items.index[form.modelled], "discrimination"] = model.discrimination()
+    students = pd.DataFrame(columns, copy=False).assign(final_marks=pd.concat(marks).sort_index())
+    return Scores(students, cells, chances, counts, pd.concat(erasures).sort_values("sheet", kind="stable"))
 
 
-def _score(form: Form, items: Items, method: str, map_shards: ShardMap) -> Scores:
-    responses, erased = form.responses()
-    evidence = weigh_erasures(items, responses, erased, method, map_shards)
+def _score(method: str, shard: tuple[Form, Items]) -> _Scored:
+    form, items = shard
+    evidence = weigh_erasures(items, *(marked := form.responses()), method)
     scores = score_marks(form.final, form.right)
     sheet, item, kinds = _changes(form, scores)
-    reading = vars(read_cells(items, responses, evidence.theta, *form.whole_sheet(), form.modelled, len(form.options)))
-    cells, chances = reading.pop("cells"), reading.pop("chances")
+    reading = read_cells(items, marked[0], evidence.theta, *form.whole_sheet(), form.modelled, len(form.options))
 
-    unerased = form.erased < 0
-    answers, right = (unerased & (scores >= 0)).sum(axis=0), (unerased & (scores == 1)).sum(axis=0)
-    discrimination = np.full(len(form.items), np.nan)
-    discrimination[form.modelled] = items.discrimination()
-    counts = {"answers": answers, "share_right": ratio(right, answers), "discrimination": discrimination}
-
-    unanswered = np.nonzero(form.final < 0)
+    unanswered, unerased = np.nonzero(form.final < 0), form.erased < 0
     codes = {name: form.final[unanswered] == code for name, code in NO_ANSWERS.items()}
-    by_sheet = _count(sheet, kinds, len(form.rows)) | _count(unanswered[0], codes, len(form.rows))
-    by_sheet["score"] = np.count_nonzero(scores == 1, axis=1)
-    by_sheet["score_before"] = by_sheet["score"] - by_sheet["wrong_to_right"] + by_sheet["right_to_wrong"]
     by_item = _count(item, kinds, len(form.items)) | _count(unanswered[1], codes, len(form.items))
-    return Scores(
-        pd.DataFrame(
-            by_sheet | vars(evidence) | reading | {"final_marks": join_marks(form.final, form.options).array},
-            index=form.rows,
-        ),
-        cells,
-        chances,
-        pd.DataFrame(counts | by_item | {"form": form.number}, index=form.items.index),
+    by_item |= {"answers": (unerased & (scores >= 0)).sum(axis=0), "right": (unerased & (scores == 1)).sum(axis=0)}
+    counts = _count(sheet, kinds, len(form.rows)) | _count(unanswered[0], codes, len(form.rows))
+    counts["score"] = np.count_nonzero(scores == 1, axis=1)
+    counts["score_before"] = counts["score"] - counts["wrong_to_right"] + counts["right_to_wrong"]
+    counts |= {name: getattr(reading, name) for name in ("ability_node", "shifted_erasures", "redone_erasures")}
+    return _Scored(
+        form.rows,
+        {name: own.astype(np.int16) for name, own in counts.items()}
+        | vars(evidence)
+        | {"guessing_odds": reading.guessing_odds},
+        pd.DataFrame(by_item, index=form.items.index),
+        join_marks(form.final, form.options).set_axis(form.rows),
+        reading.cells,
         _list_erasures(form, items, evidence.theta, sheet, item).assign(
             change=pd.Categorical.from_codes(np.argmax([kinds[name] for name in CHANGES[1:]], axis=0), CHANGES[1:]),
-            screened=(cells[sheet, item] & ERASED) > 0,
+            screened=(reading.cells[sheet, item] & ERASED) > 0,
         ),
     )
 

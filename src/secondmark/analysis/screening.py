@@ -1,17 +1,18 @@
 """Screen each test, and lay the results out by sheet and by unit."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.jobs import run_jobs
+from secondmark.analysis.jobs import Job, place_rows, run_jobs
+from secondmark.analysis.norms import match_norms
 from secondmark.analysis.obstacles import barred_form_warnings, barred_forms, level_obstacle, whole_test_obstacle
-from secondmark.analysis.units import Units
-from secondmark.schemas.stages import Scores
+from secondmark.analysis.units import screened_units
+from secondmark.schemas.stages import Administration, Calibration, Norms, Scores, Screening
 from secondmark.stats.arrays import Booleans, Floats, Integers
 from secondmark.stats.screen.combining import sheet_evidence
 from secondmark.stats.screen.leans import count_variances
@@ -21,36 +22,16 @@ from secondmark.stats.screen.screening import Screened, screen
 from secondmark.stats.screen.sheets import ERASED, Sheets, nest
 from secondmark.stats.shards import ShardMap
 
-SUMMED = (
-    "screened_erasures",
-    "screened_right",
-    "norm_expected",
-    "chance_variance",
-    "usual_right",
-    "usual_other",
-    "standout_sheets",
-    "standout_right",
-    "standout_usual",
-    "standout_classes",
-    "standout_class_right",
-    "standout_class_usual",
-    "heavy_erasers",
-    "checking_classes",
-    "sheet_evidence",
-    "tested_sheets",
+_COUNTS = (
+    *("screened_erasures", "screened_right", "standout_sheets", "standout_right", "standout_classes"),
+    *("standout_class_right", "heavy_erasers", "checking_classes", "tested_sheets"),
 )
+_AMOUNTS = (
+    *("norm_expected", "chance_variance", "usual_right", "usual_other"),
+    *("standout_usual", "standout_class_usual", "sheet_evidence"),
+)
+SUMMED: dict[str, type] = dict.fromkeys(_COUNTS, np.int16) | dict.fromkeys(_AMOUNTS, float)
 _BY_UNIT = ("p_value", "log_ratio", "norm_variance")
-
-
-@dataclass(frozen=True)
-class Screening:
-    sheets: pd.DataFrame
-    """Each sheet's part in the SUMMED columns."""
-    units: dict[str, pd.DataFrame]
-    """By level, for its units of all tests: the p-value, what it rests on, and a `note` that says why there is none."""
-    norms: pd.DataFrame
-    norm_parameters: pd.DataFrame
-    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -66,8 +47,8 @@ class _Test:
 class _Outcome:
     """What is kept of a test's screen."""
 
-    parts: Floats
-    """Sheets x SUMMED."""
+    parts: dict[str, Any]
+    """For each of SUMMED, a value a sheet."""
     by_unit: list[Floats]
     """For each level, its units x _BY_UNIT."""
     members: list[Integers]
@@ -77,24 +58,16 @@ class _Outcome:
 
 
 def screen_tests(
-    sheets: pd.DataFrame,
-    scores: Scores,
-    forms: pd.DataFrame,
-    tests: Units,
-    levels: dict[str, Units],
-    supplied: Mapping[int, Floats],
-    map_shards: ShardMap,
+    administration: Administration, calibration: Calibration, scores: Scores, norms: Norms, map_shards: ShardMap = map
 ) -> Screening:
-    """`levels` runs from students to districts, and none of its units spans two `tests`, which are by mode too.
-
-    `supplied` norms are by test. `forms` is as in Calibration.
-    """
-    barred, form = barred_forms(forms, scores.item_counts), sheets["form"].to_numpy()
+    sheets, (tests, levels) = administration.sheets, screened_units(administration.sheets)
+    supplied, warnings = match_norms(norms, tests.ids)
+    barred, form = barred_forms(calibration.forms, scores.item_counts), sheets["form"].to_numpy()
     usable = np.count_nonzero(scores.cells & ERASED, axis=1) * ~np.isin(form, barred.index)
     # The order of the rows in the extract must not reach the random draws.
     groups = [units.member for units in levels.values()][1:]
     order = np.lexsort([sheets["student_id"].rank(method="first"), *groups, tests.member])
-    plans, jobs = [], []
+    plans = []
     rows: Integers
     for test, everyone in enumerate(np.split(order, np.bincount(tests.member).cumsum()[:-1])):
         rows = everyone[~np.isin(form[everyone], barred.index)]
@@ -102,20 +75,23 @@ def screen_tests(
         plans.append(
             _Test(everyone, rows, whole_test_obstacle(barred[own_barred], erasures, usable[rows], test in supplied))
         )
-        if not plans[-1].obstacle:
-            own, odds = _sheets_of(rows, form, scores, groups), scores.students["guessing_odds"].to_numpy()[rows]
-            jobs.append((len(rows), partial(_screen, own, odds, supplied.get(test), groups[0][rows] >= 0)))
-    outcomes = iter(run_jobs(jobs, map_shards))
 
-    parts = np.zeros((len(sheets), len(SUMMED)))
+    def job(test: int, rows: Integers) -> Job[_Outcome]:
+        own, odds = _sheets_of(rows, form, scores, groups), scores.students["guessing_odds"].to_numpy()[rows]
+        return partial(_screen, own, odds, supplied.get(test), groups[0][rows] >= 0)
+
+    chosen = {test: plan.rows for test, plan in enumerate(plans) if not plan.obstacle}
+    outcomes = run_jobs(list(map(len, chosen.values())), starmap(job, chosen.items()), map_shards)
+
+    parts: dict[str, Any] = {name: np.zeros(len(sheets), kind) for name, kind in SUMMED.items()}
     values = {name: np.full((len(units), len(_BY_UNIT)), np.nan) for name, units in levels.items()}
     notes = {name: np.full(len(units), None, object) for name, units in levels.items()}
-    norms, parameters = [], []
+    described, parameters = [], []
     for test, (ids, plan) in enumerate(zip(tests.ids.to_dict("records"), plans, strict=True)):
         rows, given = plan.rows, test in supplied
         if not plan.obstacle:
             outcome = next(outcomes)
-            parts[rows] = outcome.parts
+            place_rows(parts, outcome.parts, rows, len(sheets))
             parameters += [(*ids.values(), *pair) for pair in zip(PARAMETERS, outcome.norm.parameters, strict=True)]
         for level, (name, units) in enumerate(levels.items()):
             present, with_erasures = (_present(units.member[own]) for own in (plan.everyone, rows[usable[rows] > 0]))
@@ -130,15 +106,15 @@ def screen_tests(
                 values[name][units.member[rows][named]] = outcome.by_unit[level][outcome.members[level][named]]
                 norm |= {"log_odds_sd": outcome.norm.lean_sds[level], "shift": outcome.shifts[level]}
                 norm["suspects"] = outcome.suspects[level] if level < len(outcome.suspects) else 0
-            norms.append({"suspects": 0, "shift": np.nan, "supplied": given} | norm)
+            described.append({"suspects": 0, "shift": np.nan, "supplied": given} | norm)
     texts = {name: pd.Series(own, dtype="str") for name, own in notes.items()}
     texts["students"] = sheets["form"].map(barred).astype("str").fillna(texts["students"])
     return Screening(
-        pd.DataFrame(parts, columns=list(SUMMED)),
+        pd.DataFrame(parts, copy=False),
         {name: pd.DataFrame(values[name], columns=list(_BY_UNIT)).assign(note=texts[name]) for name in levels},
-        pd.DataFrame(norms),
+        pd.DataFrame(described),
         pd.DataFrame(parameters, columns=[*tests.ids, "parameter", "value"]),
-        barred_form_warnings(forms, barred),
+        warnings + barred_form_warnings(calibration.forms, barred),
     )
 
 
@@ -157,8 +133,8 @@ def _sheets_of(rows: Integers, form: Integers, scores: Scores, groups: list[Inte
     return Sheets(scores.cells[rows].take(items, axis=1), profile, chances.take(items, axis=1), parents)
 
 
-def _lay_out(sheets: Sheets, screened: Screened, in_class: Booleans) -> tuple[Floats, list[Floats]]:
-    """Sheets x SUMMED, and for each level its units x _BY_UNIT."""
+def _lay_out(sheets: Sheets, screened: Screened, in_class: Booleans) -> tuple[dict[str, Any], list[Floats]]:
+    """The sheets' SUMMED, and for each level its units x _BY_UNIT."""
     counts, classroom = screened.evidence.tally, sheets.parents[0]
     share, standout = screened.norm.shares(counts), screened.standout[0]
     first_of_class = in_class & (np.diff(classroom, prepend=-1) > 0)
@@ -183,7 +159,7 @@ def _lay_out(sheets: Sheets, screened: Screened, in_class: Booleans) -> tuple[Fl
     }
     variances = count_variances(counts.erasures, share, sheets.parents, screened.norm.lean_sds)
     by_unit = zip(screened.p_values, screened.evidence.log_ratios, variances, strict=True)
-    return np.column_stack([parts[name] for name in SUMMED]), [np.column_stack(columns) for columns in by_unit]
+    return parts, [np.column_stack(columns) for columns in by_unit]
 
 
 def _present(member: Integers) -> Integers:

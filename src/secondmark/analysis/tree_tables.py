@@ -1,6 +1,7 @@
 """A form's fitted trees as parts of tables, each with the name of its field in Trees."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pandas as pd
 from secondmark.analysis.forms import Form
 from secondmark.schemas.tables import FIT_STATISTICS, TRAIT_COLUMNS
 from secondmark.stats.arrays import Floats, Integers
-from secondmark.stats.shards import ShardMap
+from secondmark.stats.shards import ShardMap, shard_slices
 from secondmark.stats.tree.consequences import benefits, information, total_benefits, weigh_corrections
 from secondmark.stats.tree.fitting import TreeFit
 from secondmark.stats.tree.model import PAIR_NAMES, Tree
@@ -66,24 +67,35 @@ def apply_fits(
 ) -> Parts:
     two_stage, ability = fit_two_stage(outcomes, map_shards)
     yield "parameters", _parameters(form, "two_stage", two_stage, counts).dropna(subset="slope")
+    applied = {name: fit for name, fit in fits.items() if name in ("three_traits", "one_trait")}
+    if "three_traits" in applied:
+        yield "curves", _curves(applied["three_traits"].parameters)
+    shards = ((outcomes[rows], np.nan_to_num(ability[rows])) for rows in shard_slices(len(outcomes)))
+    students, items = zip(*map_shards(partial(_apply, applied, two_stage, alpha), shards), strict=True)
+    yield "students", pd.concat(students).set_axis(form.rows)[(outcomes >= 0).any(axis=1)]
+    answers = np.maximum(counts[0].sum(axis=1), 1)
+    means = {name: sum(own[name] for own in items) / answers for name in items[0]}
+    yield "items", pd.DataFrame(means, form.items.index[form.modelled])
+
+
+def _apply(
+    fits: dict[str, TreeFit], two_stage: Tree, alpha: float, shard: tuple[Integers, Floats]
+) -> tuple[pd.DataFrame, dict[str, Floats]]:
+    """The students' columns, and the items' sums of benefits."""
+    outcomes, ability = shard
     students: dict[str, Floats] = {}
     items: dict[str, Floats] = {}
-    tested = {"two_stage": (two_stage, np.nan_to_num(ability))}
-    for name in ("three_traits", "one_trait"):
-        if fit := fits.get(name):
-            traits = fit.traits(outcomes, map_shards)
-            students[f"{name}_benefit"], items[f"{name}_benefit"] = total_benefits(
-                fit.parameters, traits, outcomes, map_shards
-            )
-            tested[name] = (fit.parameters, traits[:, 1])
-            if name == "three_traits":
-                students |= dict(zip(TRAIT_COLUMNS, traits.T, strict=True))
-                yield "curves", _curves(fit.parameters)
+    tested = {"two_stage": (two_stage, ability)}
+    for name, fit in fits.items():
+        traits = fit.traits(outcomes)
+        students[f"{name}_benefit"], items[f"{name}_benefit"] = total_benefits(fit.parameters, traits, outcomes)
+        tested[name] = (fit.parameters, traits[:, 1])
+        if name == "three_traits":
+            students |= dict(zip(TRAIT_COLUMNS, traits.T, strict=True))
     for name, (tree, trait) in tested.items():
-        corrections = weigh_corrections(tree, trait, outcomes, alpha, map_shards)
+        corrections = weigh_corrections(tree, trait, outcomes, alpha)
         students |= {f"{name}_p": corrections.p, f"{name}_critical": corrections.critical}
-    yield "students", pd.DataFrame(students, form.rows)[(outcomes >= 0).any(axis=1)]
-    yield "items", pd.DataFrame(items, form.items.index[form.modelled])
+    return pd.DataFrame(students), items
 
 
 def _curves(tree: Tree) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from secondmark.analysis.forms import Form, split_forms
-from secondmark.analysis.jobs import run_jobs
+from secondmark.analysis.jobs import place_rows, run_jobs
 from secondmark.analysis.tree_tables import apply_fits, describe_fit, summarise_benefits
 from secondmark.schemas.layouts import FORM_IDS
 from secondmark.schemas.settings import TreeSettings
@@ -25,29 +25,30 @@ _BY_FORM = ("fits", "parameters", "correlations", "curves", "changes")
 
 def fit_trees(administration: Administration, settings: TreeSettings, map_shards: ShardMap = map) -> Trees:
     parts: dict[str, list[pd.DataFrame]] = defaultdict(list)
-    jobs = [(len(form.rows), partial(_fit_form, form, settings)) for form in split_forms(administration)]
-    warnings = []
-    for own, own_warnings in run_jobs(jobs, map_shards):
+    forms, sheets = split_forms(administration), administration.sheets.index
+    jobs, warnings = (partial(_fit_form, form, settings) for form in forms), []
+    students: dict[str, Any] = {}
+    for own, own_warnings in run_jobs([len(form.rows) for form in forms], jobs, map_shards):
         warnings += own_warnings
         for name, part in own:
-            parts[name].append(part)
+            if name == "students":
+                place_rows(students, dict(part), part.index, len(sheets))
+            else:
+                parts[name].append(part)
 
     def table(name: str) -> pd.DataFrame:
         whole = pd.concat(parts[name] or [pd.DataFrame()])
         return whole.astype({column: "str" for column in (*FORM_IDS, "note") if column in whole})
 
-    students, items = (
-        table("students").reindex(administration.sheets.index),
-        table("items").reindex(administration.items.index),
-    )
-    return Trees(students, items, warnings=warnings, **{name: table(name) for name in _BY_FORM})
+    items, by_form = table("items").reindex(administration.items.index), {name: table(name) for name in _BY_FORM}
+    return Trees(pd.DataFrame(students, sheets, copy=False), items, warnings=warnings, **by_form)
 
 
 def _fit_form(
     form: Form, settings: TreeSettings, map_shards: ShardMap
 ) -> tuple[list[tuple[str, pd.DataFrame]], list[str]]:
     """The parts of the tables, and warnings."""
-    outcomes, parts, warnings = _outcomes(form), [], []
+    outcomes, parts, warnings = np.concatenate(list(map(_outcomes, form.shards()))), [], []
     summary: dict[str, Any] = dict(describe_changes(outcomes))
     note = obstacle(outcomes) if settings.fit else "the settings leave it out"
     if not note:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from secondmark.schemas.layouts import UNIT_IDS
+from secondmark.schemas.layouts import NORM_IDS, UNIT_IDS
 from secondmark.stats.arrays import Integers
+
+OWN_IDS = {"classes": "class_id", "schools": "school_id", "districts": "district_id"}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ def find_units(sheets: pd.DataFrame, own_id: str | None, also: Sequence[str] = (
     member = np.full(len(sheets), -1)
     member[complete] = numbers = ids.groupby(list(ids), dropna=False).ngroup().to_numpy()
     return Units(ids.iloc[np.unique(numbers, return_index=True)[1]].reset_index(drop=True), member)
+
+
+def screened_units(sheets: pd.DataFrame) -> tuple[Units, dict[str, Units]]:
+    """The tests, each apart in each mode; and from students to districts, the units within those."""
+    groups = {level: find_units(sheets, own_id, NORM_IDS) for level, own_id in OWN_IDS.items()}
+    return find_units(sheets, None, NORM_IDS), {"students": Units(sheets, np.arange(len(sheets)))} | groups
 
 
 def parent_of(children: Units, parents: Units) -> Integers:

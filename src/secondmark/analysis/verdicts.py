@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.screening import SUMMED, Screening
+from secondmark.analysis.screening import SUMMED
 from secondmark.analysis.units import Units
 from secondmark.errors import counted
+from secondmark.schemas.stages import Screening
 from secondmark.stats.arrays import Integers, group_sums
 from secondmark.stats.screen.combining import ByTest, combine
 from secondmark.stats.screen.verdicts import judge
@@ -21,15 +22,15 @@ _REASONS = {
 }
 
 
-def evidence_by_test(level: str, units: Units, screening: Screening, students: pd.DataFrame) -> pd.DataFrame:
-    """A row for each of `units`, which lie within one test. `students` is as in Scores."""
+def sheet_parts(screening: Screening, students: pd.DataFrame) -> pd.DataFrame:
+    """Each sheet's part in the columns that add up over a unit. `students` is as in Scores."""
     shifted, redone = students["shifted_erasures"], students["redone_erasures"]
-    parts = screening.sheets.assign(
-        shifted_sheets=shifted > 0, redone_sheets=redone > 0, slip_erasures=shifted + redone
-    )
-    if level == "students":
-        return parts.assign(checking_classes=0).join(screening.units[level])
-    return _sums(parts, units.member, len(units)).join(screening.units[level])
+    return screening.sheets.assign(shifted_sheets=shifted > 0, redone_sheets=redone > 0, slip_erasures=shifted + redone)
+
+
+def evidence_by_test(parts: pd.DataFrame, units: Units, screened: pd.DataFrame) -> pd.DataFrame:
+    """A row for each of `units`, which lie within one test. `screened` is their level's `units` in Screening."""
+    return _sums(parts, units.member, len(units)).join(screened)
 
 
 def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, test: Integers, count: int) -> pd.DataFrame:
@@ -51,10 +52,16 @@ def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, test: Integers,
     )
 
 
-def verdicts(evidence: pd.DataFrame, false_discovery_rate: float) -> pd.DataFrame:
+def judged(evidence: pd.DataFrame, false_discovery_rate: float) -> pd.DataFrame:
+    """All the units of a level, with their q-values and flags."""
+    return evidence.assign(**vars(judge(evidence["p_value"].to_numpy(), false_discovery_rate)))
+
+
+def verdicts(evidence: pd.DataFrame) -> pd.DataFrame:
+    """`evidence` has been judged. It may be a slice of its level."""
     tested = evidence["p_value"].notna()
-    table = evidence.drop(columns="note").where(tested).assign(**evidence[list(_SLIPS)])
-    table = table.assign(**vars(judge(evidence["p_value"].to_numpy(), false_discovery_rate)))
+    kept = [*_SLIPS, "flagged"]
+    table = evidence.drop(columns=["note", *kept]).astype(float).where(tested).join(evidence[kept])
     flagged, odd = table[table["flagged"]], table[(table[list(_REASONS)] > 0).any(axis=1)]
     return table.assign(
         norm_sd=np.sqrt(table["norm_variance"]),

@@ -41,9 +41,8 @@ def export_bundle(subject: Subject, folder: Path) -> None:
         f"run/{MANIFEST_NAME}": (run.path / MANIFEST_NAME).read_bytes(),
     }
     evidence = Evidence(manifest_sha256=run.digest, ids=dict(subject.ids), exported_at=datetime.now(UTC))
-    write_new_folder(
-        folder, files, partial(seal_folder, manifest=run.manifest.model_copy(update={"evidence": evidence}))
-    )
+    seal = partial(seal_folder, manifest=run.manifest.model_copy(update={"evidence": evidence}))
+    write_new_folder(folder, ((name, [content]) for name, content in files.items()), seal)
 
 
 def _record_file(number: int, name: str) -> str:

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +11,7 @@ import pandas as pd
 from secondmark.errors import counted
 from secondmark.lineage.digests import code_digest
 from secondmark.lineage.runs import Run
-from secondmark.reports.documents import sealed_source, write_documents
+from secondmark.reports.documents import run_documents, sealed_source
 from secondmark.schemas.settings import Settings
 
 # Another processor or library rounds differently, and so may stop a fit a step sooner or later. Our p-values are shares
@@ -49,7 +49,7 @@ def compare_tables(run: Run, recomputed: Mapping[str, pd.DataFrame]) -> Comparis
                 _compare_column(result, f"{name}.{column}", old[column], new[column].reset_index(drop=True))
     if result.same_code and not run.manifest.evidence:
         result.faults += [f"{name}: the table is missing" for name in recomputed if name not in stored]
-        result.faults += [] if result.faults else _unfaithful_documents(run, stored)
+        result.faults += [] if result.faults else _unfaithful_documents(run)
     return result
 
 
@@ -67,13 +67,12 @@ def _compare_column(result: Comparison, name: str, old: pd.Series, new: pd.Serie
         )
 
 
-def _unfaithful_documents(run: Run, stored: Mapping[str, pd.DataFrame]) -> list[str]:
+def _unfaithful_documents(run: Run) -> Iterator[str]:
     """People read the report and the CSV files, so those must follow from the tables too."""
-    documents = write_documents(
-        stored, Settings(**run.manifest.settings), sealed_source(run.manifest.results_digest)
-    ).files
-    return [
-        f"{name}: it is not what the stored tables give"
-        for name, content in documents.items()
-        if hashlib.sha256(content).hexdigest() != run.manifest.files.get(name)
-    ]
+    source = sealed_source(run.manifest.results_digest)
+    for name, pieces in run_documents(run.tables, Settings(**run.manifest.settings), source):
+        digest = hashlib.sha256()
+        for piece in pieces:
+            digest.update(piece)
+        if digest.hexdigest() != run.manifest.files.get(name):
+            yield f"{name}: it is not what the stored tables give"

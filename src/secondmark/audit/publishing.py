@@ -12,7 +12,7 @@ from secondmark.extracts.earlier import read_earlier
 from secondmark.lineage.folders import write_new_folder
 from secondmark.lineage.inputs import identify_earlier
 from secondmark.lineage.runs import Run, whole_run
-from secondmark.reports.documents import write_documents
+from secondmark.reports.documents import run_documents
 from secondmark.reports.public import public_files
 from secondmark.schemas.settings import ReportSettings, Settings
 
@@ -28,13 +28,13 @@ def write_report(
     """`choices` replace the run's own. Earlier runs are added to those that it has."""
     if "earlier_schools" not in whole_run(run).tables:
         raise InputError(f"{run.path}: this run is of format 1, and lacks what reports need. Run its extracts again.")
-    tables, settings = dict(run.tables), Settings(**run.manifest.settings)
+    settings = Settings(**run.manifest.settings)
     settings = settings.model_copy(update={"report": choices or settings.report})
     added = read_earlier(identify_earlier([*(choices.earlier if choices else ()), *earlier]))
-    kept = tables["earlier_schools"][~tables["earlier_schools"]["earlier_run"].isin(added["earlier_run"])]
-    tables["earlier_schools"] = pd.concat([kept, added], ignore_index=True)
+    stored = run["earlier_schools"]
+    shown = pd.concat([stored[~stored["earlier_run"].isin(added["earlier_run"])], added], ignore_index=True)
 
-    ids = tables["schools"][["district_id", "school_id"]].fillna("")
+    ids = run["schools"][["district_id", "school_id"]].fillna("")
     rows = {own: row for row, own in enumerate(ids.itertuples(index=False, name=None))}
     asked = [find_subject(run, {"district_id": district, "school_id": school}).ids for school in schools]
     also = [rows.get((own["district_id"] or "", own["school_id"])) for own in asked]
@@ -44,7 +44,9 @@ def write_report(
         "run": quote(run.path.resolve().name),
         "digests": f"Run {run.manifest.run_id}, manifest SHA-256 {run.digest}.",
     }
-    write_new_folder(folder, write_documents(tables, settings, source, [row for row in also if row is not None]).files)
+    write_new_folder(
+        folder, run_documents(run.tables, settings, source, [row for row in also if row is not None], shown)
+    )
 
 
 def write_public(run: Run, folder: Path, fewest: int) -> None:

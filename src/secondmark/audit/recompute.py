@@ -9,9 +9,10 @@ import pandas as pd
 from secondmark.analysis.calibration import calibrate_forms
 from secondmark.analysis.results import assemble_results
 from secondmark.analysis.scoring import score_sheets
+from secondmark.analysis.screening import screen_tests
 from secondmark.analysis.stored import of_form, stored_form
 from secondmark.analysis.trees import fit_trees
-from secondmark.analysis.units import find_units
+from secondmark.analysis.units import OWN_IDS, find_units
 from secondmark.audit.records import unpacked_inputs
 from secondmark.audit.subjects import PATH
 from secondmark.extracts.earlier import read_earlier
@@ -37,9 +38,12 @@ def compute_tables(
     fits = calibrate_forms(sheets, settings.calibration.max_iterations, map_shards)
     scores = score_sheets(sheets, fits, settings.scoring.ability, map_shards)
     trees = fit_trees(sheets, settings.tree, map_shards)
-    return assemble_results(
-        sheets, fits, scores, trees, settings, read_norms(inputs), read_earlier(inputs), map_shards
-    ).tables
+    screening = screen_tests(sheets, fits, scores, read_norms(inputs), map_shards)
+    results = assemble_results(sheets, fits, scores, trees, screening, settings, read_earlier(inputs))
+    return {
+        name: table if isinstance(table, pd.DataFrame) else pd.concat(table, ignore_index=True)
+        for name, table in results.tables.items()
+    }
 
 
 def recompute_run(run: Run) -> dict[str, pd.DataFrame]:
@@ -61,7 +65,7 @@ def recompute_bundle(bundle: Run) -> dict[str, pd.DataFrame]:
         evidence = weigh_erasures(model, *form.responses(), bundle.manifest.settings["scoring"]["ability"])
         parts.append(pd.DataFrame(vars(evidence), own.index))
     tables = {"students": pd.concat(parts).sort_index()}
-    for name, own_id in (("classes", "class_id"), ("schools", "school_id"), ("districts", "district_id")):
+    for name, own_id in OWN_IDS.items():
         if len(bundle[name]):
             units = find_units(sheets, own_id, ["test_id"] * (name == "classes"))
             sums = {part: group_sums(units.member, tables["students"][part], len(units)) for part in _SUMMED}

@@ -111,7 +111,7 @@ def _analyse(
 
 def _conclude(folder: Path, *last_words: str) -> None:
     from secondmark.lineage.runs import open_run
+    from secondmark.reports.reading import summary_tables
     from secondmark.reports.summary import describe_run
 
-    # A run reads and checks a table at every look-up, and the summary looks at some of them several times.
-    announce(folder, *describe_run(dict(open_run(folder).tables)), *last_words)
+    announce(folder, *describe_run(summary_tables(open_run(folder).tables)), *last_words)

@@ -2,7 +2,8 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, suppress
 from functools import partial
@@ -29,6 +30,7 @@ _LOCAL_CONFIG = {
     "distributed.admin.system-monitor.gil.enabled": False,
 }
 _CONNECT_SECONDS, _LOOK_SECONDS, _WORKERLESS_SECONDS = 10, 5, 120
+_SHARDS_A_THREAD = 2
 
 
 class Cluster:
@@ -43,7 +45,7 @@ class Cluster:
         self._out, self._options = out, options
         self._resources = ExitStack()
         self._client: Client | None = None
-        self._shards: Sequence[Any] | None = None
+        self._shards: Iterable[Any] | None = None
         self._placed: list[Future[Any]] = []
 
     def __enter__(self) -> Self:
@@ -53,15 +55,11 @@ class Cluster:
         self._client, self._shards, self._placed = None, None, []
         self._resources.close()
 
-    def __call__(self, function: Callable[[Any], Any], shards: Sequence[Any]) -> list[Any]:
+    def __call__(self, function: Callable[[Any], Any], shards: Iterable[Any]) -> Iterator[Any]:
         client = self._client = self._client or (self._connect() if self._options.scheduler else self._start())
+        step = partial(run_step, source_digest(), function)
         try:
-            if shards is not self._shards:
-                # A fit maps over the same shards many times. As tasks, not scattered data, they survive a lost worker.
-                self._placed = [client.submit(Held(shard), key=f"shard-{uuid4()}") for shard in shards]
-                self._shards = shards
-            step = partial(run_step, source_digest(), function)
-            return self._gather(client, client.map(step, self._placed, key=f"step-{uuid4()}", pure=False))
+            yield from (self._revisit if isinstance(shards, list) else self._stream)(client, step, shards)
         except Exception as error:
             is_lost = isinstance(error, KilledWorker | CancelledError | CommClosedError) or client.status != "running"
             # The stage's next attempt starts from a new connection.
@@ -69,6 +67,24 @@ class Cluster:
             if is_lost:
                 raise ServiceError("Dask lost its scheduler, or several workers in a row. Check their logs.") from error
             raise
+
+    def _revisit(self, client: Client, step: Callable[[Any], Any], shards: Iterable[Any]) -> Iterable[Any]:
+        """The shards stay on the workers. As tasks, not scattered data, they survive a lost one."""
+        if shards is not self._shards:
+            self._placed = [client.submit(Held(shard), key=f"shard-{uuid4()}") for shard in shards]
+            self._shards = shards
+        return self._gather(client, client.map(step, self._placed, key=f"step-{uuid4()}", pure=False))
+
+    def _stream(self, client: Client, step: Callable[[Any], Any], shards: Iterable[Any]) -> Iterable[Any]:
+        """Only a few shards for each worker are under way."""
+        self._shards, self._placed = None, []
+        under_way: deque[Future[Any]] = deque()
+        most = _SHARDS_A_THREAD * max(sum(client.nthreads().values()), 1)
+        for shard in shards:
+            under_way.append(client.submit(partial(step, shard), key=f"step-{uuid4()}"))
+            if len(under_way) > most:
+                yield from self._gather(client, [under_way.popleft()])
+        yield from self._gather(client, list(under_way))
 
     def _gather(self, client: Client, futures: list[Future[Any]]) -> list[Any]:
         deadline = time.monotonic() + _WORKERLESS_SECONDS

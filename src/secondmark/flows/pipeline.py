@@ -14,7 +14,7 @@ from secondmark.lineage.inputs import identify_earlier, identify_inputs
 from secondmark.lineage.store import Store
 from secondmark.schemas import form
 from secondmark.schemas.form import UNCHANGED, ClusterOptions, changed
-from secondmark.tasks.stages import aggregate, calibrate, ingest, report, score, seal, tree, validate
+from secondmark.tasks.stages import aggregate, calibrate, ingest, report, score, screen, seal, tree, validate
 
 _LOCAL = ClusterOptions()
 
@@ -61,6 +61,7 @@ def analyse(
         fits = calibrate(store, sheets, settings.calibration.max_iterations, workers)
         scores = score(store, sheets, fits, settings.scoring, workers)
         trees = tree(store, sheets, settings.tree, workers)
-        results = aggregate(store, sheets, fits, scores, trees, settings, inputs, workers)
+        screening = screen(store, sheets, fits, scores, inputs, workers)
+    results = aggregate(store, sheets, fits, scores, trees, screening, settings, inputs)
     documents = report(store, results, settings)
-    return seal(store, inputs, settings, [marks, sheets, fits, scores, trees, results, documents])
+    return seal(store, inputs, settings, [marks, sheets, fits, scores, trees, screening, results, documents])

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import platform
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.metadata import version
+from os import cpu_count
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +24,9 @@ def file_digest(path: Path) -> str:
 
 def folder_digests(folder: Path) -> dict[str, str]:
     """The digest of each file below `folder`, by its relative path."""
-    return {
-        path.relative_to(folder).as_posix(): file_digest(path) for path in sorted(folder.rglob("*")) if path.is_file()
-    }
+    files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+    with ThreadPoolExecutor(cpu_count()) as readers:
+        return dict(zip(files, readers.map(file_digest, files.values()), strict=True))
 
 
 def value_digest(value: Any) -> str:

@@ -2,13 +2,19 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from os import cpu_count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from secondmark.errors import InputError
+
+if TYPE_CHECKING:
+    from secondmark.schemas.stages import Files
 
 # It gets emptied, so its name must be one that no user's own folder has.
 _SCRATCH = ".secondmark-scratch"
@@ -70,16 +76,27 @@ def replace_file(out: Path, file: Path, text: str) -> None:
         (draft / file.name).replace(file)
 
 
-def write_new_folder(folder: Path, files: Mapping[str, bytes], finish: Callable[[Path], None] = lambda _: None) -> None:
+def write_files(folder: Path, files: "Files") -> None:
+    """Arrow and Typst release the GIL, so one file's pieces are made while the next file is being prepared."""
+
+    def write(name: str, pieces: Iterable[bytes]) -> None:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with (folder / name).open("wb") as file:
+            file.writelines(pieces)
+
+    with ThreadPoolExecutor(cpu_count()) as writers:
+        for writing in [writers.submit(write, *file) for file in files]:
+            writing.result()
+
+
+def write_new_folder(folder: Path, files: "Files", finish: Callable[[Path], None] = lambda _: None) -> None:
     """Anywhere, and never over something else. `finish` has the folder just before it takes its name."""
     if folder.exists():
         raise InputError(f"{folder}: it exists already. Give --out a new folder.")
     folder.parent.mkdir(parents=True, exist_ok=True)
     draft = Path(tempfile.mkdtemp(dir=folder.parent, prefix=f".{folder.name}-"))
     try:
-        for name, content in files.items():
-            (draft / name).parent.mkdir(parents=True, exist_ok=True)
-            (draft / name).write_bytes(content)
+        write_files(draft, files)
         finish(draft)
         draft.rename(folder)
     finally:

@@ -1,6 +1,7 @@
 """Opening a sealed folder."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from secondmark.schemas.manifest import CHECKSUM_NAME, FORMAT_VERSION, MANIFEST_
 
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 
 class DamagedManifest(InputError):
@@ -26,6 +28,12 @@ class Tables(Mapping[str, "pd.DataFrame"]):
 
     folder: Path
     digests: dict[str, str]
+
+    @classmethod
+    def among(cls, folder: Path, digests: Mapping[str, str]) -> "Tables":
+        """From the digests of all files below `folder`."""
+        found = ((re.fullmatch(r"tables/(\w+)\.parquet", name), digest) for name, digest in digests.items())
+        return cls(folder / "tables", {name[1]: digest for name, digest in found if name})
 
     def __getitem__(self, table: str) -> "pd.DataFrame":
         return self.select(table, {})
@@ -40,18 +48,32 @@ class Tables(Mapping[str, "pd.DataFrame"]):
         return len(self.digests)
 
     def select(self, table: str, values: Mapping[str, Any], columns: list[str] | None = None) -> "pd.DataFrame":
-        """The rows with these `values`, of which None stands for null."""
-        digest, file = self.digests[table], self.folder / f"{table}.parquet"
-        if not file.is_file() or file_digest(file) != digest:
-            raise InputError(f"{file}: changed or removed since the run was sealed. Restore it from a copy.")
+        """The rows with these `values`. None stands for null, and a list for any of its values."""
         # Loaded only here, so that a look at a manifest is quick.
         import pandas as pd
         import pyarrow.compute as pc
 
         chosen = pc.scalar(True)
         for name, value in values.items():
-            chosen &= pc.field(name).is_null() if value is None else pc.field(name) == value
-        return pd.read_parquet(file, columns=columns, filters=chosen if values else None)
+            field = pc.field(name)
+            chosen &= (
+                field.isin(value) if isinstance(value, list) else field.is_null() if value is None else field == value
+            )
+        return pd.read_parquet(self._intact(table), columns=columns, filters=chosen if values else None)
+
+    def slices(self, table: str) -> Iterator["pa.Table"]:
+        """An empty one, and then those in which the table was written."""
+        import pyarrow.parquet
+
+        with pyarrow.parquet.ParquetFile(self._intact(table)) as file:
+            yield file.schema_arrow.empty_table()
+            yield from (file.read_row_group(group, use_threads=False) for group in range(file.num_row_groups))
+
+    def _intact(self, table: str) -> Path:
+        digest, file = self.digests[table], self.folder / f"{table}.parquet"
+        if not file.is_file() or file_digest(file) != digest:
+            raise InputError(f"{file}: changed or removed since the run was sealed. Restore it from a copy.")
+        return file
 
 
 @dataclass(frozen=True)
@@ -65,9 +87,7 @@ class Run:
 
     @property
     def tables(self) -> Tables:
-        files = {Path(name): digest for name, digest in self.manifest.files.items()}
-        own = {file.stem: digest for file, digest in files.items() if file.match("tables/*.parquet")}
-        return Tables(self.path / "tables", own)
+        return Tables.among(self.path, self.manifest.files)
 
     def __getitem__(self, table: str) -> "pd.DataFrame":
         return self.tables[table]

@@ -1,20 +1,19 @@
 """Stage results, keyed by what they were made from."""
 
-import json
 import shutil
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-import pandas as pd
 from pydantic import BaseModel
 
 from secondmark.lineage.digests import code_digest, folder_digests, value_digest
 from secondmark.lineage.folders import draft_folder, lock, private_folder
+from secondmark.lineage.results import read_result, write_result
+from secondmark.lineage.runs import Tables
 from secondmark.schemas.manifest import InputFile, StageRecord
 
 Result = TypeVar("Result")
@@ -55,14 +54,18 @@ class Store:
         return self._folder(record.stage, record.key) / "content"
 
     def load(self, record: StageRecord, kind: Callable[..., Result]) -> Result:
-        return kind(**_read(self.content(record)))
+        return kind(**read_result(self.content(record)))
+
+    def tables(self, record: StageRecord) -> Tables:
+        """Of a stage that made Results."""
+        return Tables.among(self.content(record), record.outputs)
 
     def _folder(self, stage: str, key: str) -> Path:
         return private_folder(self.out, "store") / f"{stage}-{key}"
 
     def _publish(self, folder: Path, result: Any) -> dict[str, str]:
         with draft_folder(self.out) as draft:
-            _write(draft / "content", {field.name: getattr(result, field.name) for field in fields(result)})
+            write_result(draft / "content", result)
             files = folder_digests(draft / "content")
             (draft / _DIGEST_FILE).write_text(value_digest(files))
             shutil.rmtree(folder, ignore_errors=True)
@@ -83,29 +86,3 @@ def _intact_files(folder: Path) -> dict[str, str] | None:
         return None
     files = folder_digests(folder / "content")
     return files if value_digest(files).encode() == (folder / _DIGEST_FILE).read_bytes() else None
-
-
-def _write(folder: Path, values: dict[str, Any]) -> None:
-    folder.mkdir()
-    for name, value in values.items():
-        if isinstance(value, pd.DataFrame):
-            value.to_parquet(folder / f"{name}.parquet", index=False)
-        elif isinstance(value, np.ndarray):
-            np.save(folder / f"{name}.npy", value, allow_pickle=False)
-        elif isinstance(value, bytes):
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(value)
-        elif isinstance(value, dict):
-            _write(folder / name, value)
-        else:
-            (folder / f"{name}.json").write_text(json.dumps(value))
-
-
-def _read(folder: Path) -> dict[str, Any]:
-    readers: dict[str, Callable[[Path], Any]] = {
-        ".parquet": pd.read_parquet,
-        ".npy": np.load,
-        ".json": lambda path: json.loads(path.read_text()),
-        "": _read,
-    }
-    return {path.stem: readers[path.suffix](path) for path in sorted(folder.iterdir())}

@@ -1,14 +1,13 @@
 """The files that people open: the reports, and each table as CSV."""
 
 from collections.abc import Iterable, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from os import cpu_count
 
 import pandas as pd
 
 from secondmark.errors import InputError, listed
-from secondmark.reports.csv_files import as_csv
+from secondmark.reports.csv_files import as_csv, csv_files
 from secondmark.reports.page import render_page
+from secondmark.reports.reading import page_tables
 from secondmark.reports.rendering import render
 from secondmark.reports.school.packets import as_pdf
 from secondmark.reports.school.view import school_views
@@ -17,16 +16,21 @@ from secondmark.reports.study import render_study
 from secondmark.reports.workbook import write_workbook
 from secondmark.schemas.layouts import plain_name
 from secondmark.schemas.settings import Settings, StudySettings
-from secondmark.schemas.stages import Documents
+from secondmark.schemas.stages import Files, StoredTables
 
 
-def write_documents(
-    tables: Mapping[str, pd.DataFrame],
+def run_documents(
+    stored: StoredTables,
     settings: Settings,
     source: Mapping[str, str],
     also: Iterable[int] = (),
-) -> Documents:
-    """Every flagged school gets a page and a packet, and so do the rows `also` of `schools`."""
+    earlier: pd.DataFrame | None = None,
+) -> Files:
+    """Every flagged school gets a page and a packet, and so do the rows `also` of `schools`.
+
+    `earlier` takes the place of the stored `earlier_schools`.
+    """
+    tables = page_tables(stored) | ({} if earlier is None else {"earlier_schools": earlier})
     schools, tests = tables["schools"], tables["tests"]["test_id"].fillna("")
     if unknown := [test for test in settings.report.cut_scores if plain_name(test) not in set(map(plain_name, tests))]:
         raise InputError(
@@ -34,18 +38,13 @@ def write_documents(
         )
     chosen = sorted({*schools.index[schools["flagged"]], *also})
     pages = {row: page_stem(*schools.loc[row, ["district_id", "school_id"]]) for row in chosen}
-    # Arrow and Typst release the GIL, so they work while the pages are put together.
-    with ThreadPoolExecutor(cpu_count()) as beside:
-        coming: dict[str, Future[bytes]] = {
-            f"tables/{name}.csv": beside.submit(as_csv, own) for name, own in tables.items()
-        }
-        files = {}
-        for view in school_views(tables, chosen, settings, source):
-            coming[f"report/schools/{view['stem']}.pdf"] = beside.submit(as_pdf, view)
-            files[f"report/schools/{view['stem']}.html"] = render("school.html", view=view).encode()
-        files["report/index.html"] = render_page(tables, settings, source, pages).encode()
-        files["report/workbook.xlsx"] = write_workbook(tables, source["digests"])
-        return Documents(files | {name: future.result() for name, future in coming.items()})
+    yield "tables/earlier_schools.csv", [as_csv(tables["earlier_schools"])]
+    yield from csv_files(stored, without="earlier_schools")
+    for view in school_views(stored, tables, chosen, settings, source):
+        yield f"report/schools/{view['stem']}.pdf", map(as_pdf, [view])
+        yield f"report/schools/{view['stem']}.html", [render("school.html", view=view).encode()]
+    yield "report/index.html", [render_page(tables, settings, source, pages).encode()]
+    yield "report/workbook.xlsx", [write_workbook(tables, source["digests"])]
 
 
 def sealed_source(results_digest: str) -> dict[str, str]:
@@ -54,6 +53,6 @@ def sealed_source(results_digest: str) -> dict[str, str]:
     return {"run": "RUN", "digests": words}
 
 
-def write_study_documents(tables: Mapping[str, pd.DataFrame], settings: StudySettings) -> Documents:
-    files = {f"tables/{name}.csv": as_csv(table) for name, table in tables.items()}
-    return Documents(files | {"report/index.html": render_study(tables, settings).encode()})
+def study_documents(stored: StoredTables, settings: StudySettings) -> Files:
+    yield from csv_files(stored)
+    yield "report/index.html", [render_study({name: stored.select(name, {}) for name in stored}, settings).encode()]

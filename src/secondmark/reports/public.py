@@ -1,22 +1,22 @@
 """Tables that may be published: no student's row, and no small group that can be read or worked out."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from secondmark.reports.csv_files import as_csv
 from secondmark.reports.school.words import CAUTION, SCHOOL
+from secondmark.schemas.stages import Files, StoredTables
 
 _COUNTS = ["students", "erasures", "wrong_to_right", "right_to_wrong", "wrong_to_wrong"]
 _VERDICT = ["p_value", "q_value", "flagged"]
 _LEVELS = {"districts": SCHOOL[:1], "schools": SCHOOL}
 
 
-def public_files(tables: Mapping[str, pd.DataFrame], fewest: int) -> dict[str, bytes]:
+def public_files(stored: StoredTables, fewest: int) -> Files:
     """The state, its districts and their schools, over all tests. Tables by test would give hidden cells away."""
-    sheets = tables["students"][[*SCHOOL, "student_id"]].drop_duplicates()
+    sheets = stored.select("students", {}, [*SCHOOL, "student_id"]).drop_duplicates()
+    tables = {name: stored.select(name, {}) for name in ("tests", "dictionary", *_LEVELS)}
     state = tables["tests"][_COUNTS].sum().to_frame().T
     published = {"state": _masked(state, [], np.array([sheets["student_id"].nunique() < fewest]))}
     parents = pd.DataFrame({"people": [len(sheets)], "hidden": published["state"]["suppressed"].to_numpy()})
@@ -36,8 +36,8 @@ def public_files(tables: Mapping[str, pd.DataFrame], fewest: int) -> dict[str, b
         "such a row cannot be worked out by subtraction. Any other empty cell could not be computed.",
         *(f"{column}: {meanings[column]}" for column in (*_COUNTS, *_VERDICT)),
     ]
-    files = {f"{name}.csv": as_csv(table) for name, table in published.items()}
-    return files | {"README.txt": "\n\n".join(notes).encode() + b"\n"}
+    files = [(f"{name}.csv", [as_csv(table)]) for name, table in published.items()]
+    return [*files, ("README.txt", ["\n\n".join(notes).encode(), b"\n"])]
 
 
 def _suppress(units: pd.DataFrame, parents: pd.DataFrame, ids: list[str], fewest: int) -> NDArray[np.bool_]:

@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT_VERSION = 2
 MANIFEST_NAME, CHECKSUM_NAME = "manifest.json", "manifest.sha256"
-STAGES = ("ingest", "validate", "calibrate", "score", "tree", "aggregate", "report", "seal")
+STAGES = ("ingest", "validate", "calibrate", "score", "tree", "screen", "aggregate", "report", "seal")
 STUDY_STAGES = ("simulate", "present", "seal")
 
 

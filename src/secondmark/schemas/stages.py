@@ -1,15 +1,19 @@
 """What each stage hands to the next. The store saves frames as Parquet, arrays as .npy and the rest as JSON."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 
 Codes = NDArray[np.integer[Any]]
 Norms = dict[tuple[str, str], NDArray[np.floating[Any]]]
 """Supplied norms' parameters, by the plain names of their test and mode. Either is empty if there is none."""
+Files = Iterable[tuple[str, Iterable[bytes]]]
+"""Each file's path in its folder, and its content in pieces. Both may be made only when they are asked for."""
 
 
 @dataclass(frozen=True)
@@ -89,7 +93,7 @@ class Scores:
     item_counts: pd.DataFrame
     """A row for each item of the Administration."""
     erasures: pd.DataFrame
-    """A row for each, with its `sheet` and `item` as rows of the Administration's."""
+    """A row for each, in order of its `sheet` and `item`, which are rows of the Administration's."""
 
 
 @dataclass(frozen=True)
@@ -107,12 +111,32 @@ class Trees:
 
 
 @dataclass(frozen=True)
+class Screening:
+    sheets: pd.DataFrame
+    """Each sheet's part in the columns that add up over a unit."""
+    units: dict[str, pd.DataFrame]
+    """By level, for its units of all tests: the p-value, what it rests on, and a `note` that says why there is none."""
+    norms: pd.DataFrame
+    norm_parameters: pd.DataFrame
+    warnings: list[str]
+
+
+@dataclass(frozen=True)
 class Results:
-    tables: dict[str, pd.DataFrame]
+    tables: Mapping[str, pd.DataFrame | Iterator[pd.DataFrame]]
+    """Those with a row for each sheet or erasure are made a slice at a time, as they are stored."""
 
 
 @dataclass(frozen=True)
 class Documents:
-    """Files for the run folder, by their path in it."""
+    files: Files
 
-    files: dict[str, bytes]
+
+class StoredTables(Protocol):
+    """Results as they are read back."""
+
+    def __iter__(self) -> Iterator[str]: ...
+
+    def select(self, table: str, values: Mapping[str, Any], columns: list[str] | None = None) -> pd.DataFrame: ...
+
+    def slices(self, table: str) -> Iterator[pa.Table]: ...

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass, fields
-from functools import partial
 
 import numpy as np
 
 from secondmark.stats.ability import BOUNDS, estimate_abilities
 from secondmark.stats.arrays import Booleans, Floats, Integers, compiled, group_sums, ratio
 from secondmark.stats.models import MISSING, Items
-from secondmark.stats.shards import ShardMap, shard_slices
+from secondmark.stats.shards import shard_slices
 
 CONTINUITY_CORRECTION = -0.5
 
@@ -28,12 +27,9 @@ class StudentEvidence:
     l_index: Floats
 
 
-def weigh_erasures(
-    items: Items, responses: Integers, erased: Booleans, method: str, map_shards: ShardMap = map
-) -> StudentEvidence:
+def weigh_erasures(items: Items, responses: Integers, erased: Booleans, method: str) -> StudentEvidence:
     """Estimate abilities from the unerased cells and test the erased ones. Both arrays are students x items."""
-    shards = [(responses[rows], erased[rows]) for rows in shard_slices(len(responses))]
-    students = list(map_shards(partial(_weigh_shard, items, method), shards))
+    students = [_weigh_shard(items, responses[rows], erased[rows], method) for rows in shard_slices(len(responses))]
     columns = (np.concatenate([getattr(part, field.name) for part in students]) for field in fields(StudentEvidence))
     return StudentEvidence(*columns)
 
@@ -100,8 +96,7 @@ def generalized_binomial_tail(
     return tails, critical
 
 
-def _weigh_shard(items: Items, method: str, shard: tuple[Integers, Booleans]) -> StudentEvidence:
-    responses, erased = shard
+def _weigh_shard(items: Items, responses: Integers, erased: Booleans, method: str) -> StudentEvidence:
     students = len(responses)
     unerased = np.where(erased, MISSING, responses)
     theta, _ = estimate_abilities(items, unerased, method)

@@ -18,6 +18,7 @@ from secondmark.stats.arrays import Floats, Integers, compiled
 _MOST_PATTERNS = 128
 # Likelihoods are kept above this share of their peak, so that a product of six cannot underflow.
 _FLOOR = 1e-50
+_AT_ONCE = 6
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Patterns:
 
     def sums(self, by_option: Floats, batch: int) -> Iterator[Floats]:
         """Add up `by_option` (items x options x points) over each student's options, `batch` students at a time."""
-        table = self._table(by_option)
+        table = np.pad(self._table(by_option), ((0, _AT_ONCE - 1), (0, 0), (0, 0)))
         for start in range(0, len(self.codes), batch):
             yield _sum_rows(self.codes[start : start + batch], table)
 
@@ -100,12 +101,16 @@ def _membership(options: int) -> Floats:
 
 @compiled
 def _sum_rows(codes: Integers, table: Floats) -> Floats:
-    sums = np.zeros((codes.shape[0], table.shape[2]))
+    """`table` ends with spare blocks of zeros, so that blocks can be taken in sixes."""
+    sums, last = np.zeros((codes.shape[0], table.shape[2])), codes.shape[1] - 1
     for student in range(codes.shape[0]):
-        for block in range(codes.shape[1]):
-            code = codes[student, block]
-            for point in range(table.shape[2]):
-                sums[student, point] += table[block, code, point]
+        row, own = sums[student], codes[student]
+        for block in range(0, last + 1, _AT_ONCE):
+            a, b = table[block, own[block]], table[block + 1, own[min(block + 1, last)]]
+            c, d = table[block + 2, own[min(block + 2, last)]], table[block + 3, own[min(block + 3, last)]]
+            e, f = table[block + 4, own[min(block + 4, last)]], table[block + 5, own[min(block + 5, last)]]
+            for point in range(len(row)):
+                row[point] += a[point] + b[point] + c[point] + d[point] + e[point] + f[point]
     return sums
 
 

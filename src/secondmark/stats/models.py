@@ -90,6 +90,5 @@ class Items:
 
 def score_marks(marks: Integers, right: Booleans) -> Integers:
     """Turn chosen options (students x items) into 1 for right and 0 for wrong. Negative codes become MISSING."""
-    scores = right[np.arange(len(right)), np.maximum(marks, 0)].astype(np.int8)
-    scores[marks < 0] = MISSING
-    return scores
+    right_bits = (right @ 2 ** np.arange(right.shape[1])).astype(np.int16)
+    return ((right_bits >> np.maximum(marks, 0)) & 1).astype(np.int8) | (marks < 0) * np.int8(MISSING)

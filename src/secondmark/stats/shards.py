@@ -1,12 +1,15 @@
 """How students are cut into shards. The cuts depend on the number of students alone, never on the workers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 SHARD_SIZE = 32_768
 
-ShardMap = Callable[[Callable[[Any], Any], Sequence[Any]], Iterable[Any]]
-"""Applies a function to each shard and yields the results in order. The built-in `map` is one."""
+ShardMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""Applies a function to each shard and yields the results in order. The built-in `map` is one.
+
+Shards that will be mapped over again come as a list. An iterator's need not all be in memory at once.
+"""
 
 
 def shard_slices(students: int, size: int = SHARD_SIZE) -> list[slice]:

@@ -9,6 +9,7 @@ from prefect.runtime import flow_run
 from secondmark.analysis.calibration import calibrate_forms
 from secondmark.analysis.results import assemble_results
 from secondmark.analysis.scoring import score_sheets
+from secondmark.analysis.screening import screen_tests
 from secondmark.analysis.trees import fit_trees
 from secondmark.extracts.earlier import read_earlier
 from secondmark.extracts.norms import read_norms
@@ -16,10 +17,10 @@ from secondmark.extracts.reading import read_marks
 from secondmark.lineage.copies import keep_copy
 from secondmark.lineage.sealing import seal_run
 from secondmark.lineage.store import Store
-from secondmark.reports.documents import sealed_source, write_documents
+from secondmark.reports.documents import run_documents, sealed_source
 from secondmark.schemas.manifest import InputFile, StageRecord
 from secondmark.schemas.settings import ScoringSettings, Settings, StudySettings, TreeSettings
-from secondmark.schemas.stages import Administration, Calibration, Documents, Marks, Results, Scores, Trees
+from secondmark.schemas.stages import Administration, Calibration, Documents, Marks, Results, Scores, Screening, Trees
 from secondmark.stats.shards import ShardMap
 from secondmark.tasks.artifacts import publish_artifacts
 from secondmark.tasks.origin import find_origin
@@ -88,28 +89,43 @@ def tree(store: Store, sheets: StageRecord, settings: TreeSettings, map_shards: 
 
 
 @stage
+def screen(
+    store: Store,
+    sheets: StageRecord,
+    fits: StageRecord,
+    scores: StageRecord,
+    inputs: list[InputFile],
+    map_shards: ShardMap,
+) -> StageRecord:
+    """Learn each test's norm, and give every unit in it a p-value."""
+
+    def compute() -> Screening:
+        earlier = store.load(sheets, Administration), store.load(fits, Calibration), store.load(scores, Scores)
+        return screen_tests(*earlier, read_norms(inputs), map_shards)
+
+    return store.produce("screen", [sheets, fits, scores, *(file for file in inputs if file.role == "norms")], compute)
+
+
+@stage
 def aggregate(
     store: Store,
     sheets: StageRecord,
     fits: StageRecord,
     scores: StageRecord,
     trees: StageRecord,
+    screening: StageRecord,
     settings: Settings,
     inputs: list[InputFile],
-    map_shards: ShardMap,
 ) -> StageRecord:
-    """Sum the indices over classes, schools and districts, and screen every unit."""
+    """Sum the indices over classes, schools and districts, and set the flags."""
 
     def compute() -> Results:
         earlier = store.load(sheets, Administration), store.load(fits, Calibration), store.load(scores, Scores)
-        return assemble_results(
-            *earlier, store.load(trees, Trees), settings, read_norms(inputs), read_earlier(inputs), map_shards
-        )
+        found = store.load(trees, Trees), store.load(screening, Screening)
+        return assemble_results(*earlier, *found, settings, read_earlier(inputs))
 
-    files = [file for file in inputs if file.role in _READ_LATE]
-    return store.produce(
-        "aggregate", [sheets, fits, scores, trees, settings.screen, settings.state_rules, *files], compute
-    )
+    basis = [sheets, fits, scores, trees, screening, settings.screen, settings.state_rules]
+    return store.produce("aggregate", [*basis, *(file for file in inputs if file.role == "earlier")], compute)
 
 
 @stage
@@ -124,7 +140,7 @@ def report(store: Store, results: StageRecord, settings: Settings) -> StageRecor
     )
 
     def compute() -> Documents:
-        return write_documents(store.load(results, Results).tables, settings, sealed_source(results.digest))
+        return Documents(run_documents(store.tables(results), settings, sealed_source(results.digest)))
 
     return store.produce("report", [results, *shown], compute)
 

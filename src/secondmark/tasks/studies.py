@@ -7,10 +7,10 @@ from secondmark.analysis.study.paper import study_paper
 from secondmark.analysis.study.recovery import study_tree
 from secondmark.lineage.runs import open_run
 from secondmark.lineage.store import Store
-from secondmark.reports.documents import write_study_documents
+from secondmark.reports.documents import study_documents
 from secondmark.schemas.manifest import InputFile, StageRecord
 from secondmark.schemas.settings import Settings, StudySettings
-from secondmark.schemas.stages import Results
+from secondmark.schemas.stages import Documents, Results
 from secondmark.stats.shards import ShardMap
 from secondmark.tasks.stage import stage
 
@@ -32,5 +32,5 @@ def simulate(store: Store, manifests: list[InputFile], settings: StudySettings, 
 def present(store: Store, results: StageRecord, settings: StudySettings) -> StageRecord:
     """Write the study's page, and its tables as CSV."""
     return store.produce(
-        "present", [results, settings], lambda: write_study_documents(store.load(results, Results).tables, settings)
+        "present", [results, settings], lambda: Documents(study_documents(store.tables(results), settings))
     )

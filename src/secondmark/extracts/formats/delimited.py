@@ -3,7 +3,7 @@
 import csv
 import re
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from secondmark.extracts.table import Table, require_width
 from secondmark.schemas.layouts import MOST_LINE_BYTES, plain_name
 
 _DELIMITERS = ",;\t|"
+_POOLED = pa.dictionary(pa.int32(), pa.string())
 
 
 def read_delimited(name: str, text: bytes, heading: Heading) -> Table:
@@ -26,13 +27,12 @@ def read_delimited(name: str, text: bytes, heading: Heading) -> Table:
     require_width(f"{name} line {header_line}", len(header))
     pooled = [plain_name(title) != heading.varied for title in header]
     try:
-        parsed, invalid = _parse(pa.py_buffer(text).slice(start), delimiter, pooled)
+        cells, invalid = _parse(pa.py_buffer(text).slice(start), delimiter, pooled)
     except pa.ArrowInvalid:
         raise InputError(f"{name}: a quotation mark is never closed. Correct the file.") from None
 
-    cells = [column.combine_chunks() for column in parsed.unify_dictionaries().columns]
     quotable = cells if text.find(b'"', start) >= 0 else []
-    starts, valid = _count_lines(name, len(parsed), quotable, invalid, delimiter, header_line + 1)
+    starts, valid = _count_lines(name, len(cells[0]), quotable, invalid, delimiter, header_line + 1)
     has_text = [bool(row.text.strip(f'{delimiter}" \t')) for row in invalid]
     ends_short = invalid and not valid[-1] and has_text[-1] and invalid[-1].actual_columns < len(header)
     if ends_short and not text.endswith((b"\n", b"\r")):
@@ -68,19 +68,16 @@ def _split(line: str, delimiter: str, skip_spaces: bool = True) -> list[str]:
         return []
 
 
-def _parse(body: pa.Buffer, delimiter: str, pooled: list[bool]) -> tuple[pa.Table, list[Any]]:
-    """The rows that have a field for each of `pooled`, empty lines among them, and the rows that do not."""
+def _parse(body: pa.Buffer, delimiter: str, pooled: list[bool]) -> tuple[list[pa.Array], list[Any]]:
+    """The columns of the rows that have a field for each of `pooled`, empty lines among them; and the other rows."""
     invalid: list[Any] = []
 
     def set_aside(row: Any) -> str:
         invalid.append(row)
         return "skip"
 
-    types = {
-        str(number): pa.dictionary(pa.int32(), pa.string()) if is_pooled else pa.large_string()
-        for number, is_pooled in enumerate(pooled)
-    }
-    table = pyarrow.csv.read_csv(
+    types = {str(number): _POOLED if is_pooled else pa.large_string() for number, is_pooled in enumerate(pooled)}
+    reader = pyarrow.csv.open_csv(
         body if body.size else pa.py_buffer(b"\n"),
         # Arrow numbers the invalid rows only when it reads on one thread.
         pyarrow.csv.ReadOptions(column_names=list(types), use_threads=False, block_size=2 * MOST_LINE_BYTES),
@@ -89,7 +86,22 @@ def _parse(body: pa.Buffer, delimiter: str, pooled: list[bool]) -> tuple[pa.Tabl
         ),
         pyarrow.csv.ConvertOptions(column_types=types),
     )
-    return table, invalid
+    pieces: list[list[pa.Array]] = [[] for _ in pooled]
+    for batch in chain([pa.RecordBatch.from_pylist([], reader.schema)], reader):
+        for own, cells in zip(pieces, batch.columns, strict=True):
+            own.append(_narrow(cells))
+    return [_joined(pieces.pop(0)) for _ in pooled], invalid
+
+
+def _narrow(cells: pa.Array) -> pa.Array:
+    """A column of marks takes a byte a cell, not four."""
+    is_narrow = pa.types.is_dictionary(cells.type) and len(cells.dictionary) < 2**7
+    return cells.cast(pa.dictionary(pa.int8(), pa.string()), safe=False) if is_narrow else cells
+
+
+def _joined(pieces: list[pa.Array]) -> pa.Array:
+    kind = _POOLED if pa.types.is_dictionary(pieces[0].type) else pieces[0].type
+    return _narrow(pa.chunked_array([cells.cast(kind) for cells in pieces]).unify_dictionaries().combine_chunks())
 
 
 def _count_lines(

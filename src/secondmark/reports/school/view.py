@@ -19,8 +19,9 @@ from secondmark.reports.school.units import (
     test_rows,
 )
 from secondmark.reports.school.words import CAUTION, SCHOOL, Row, class_title, page_stem, school_title, section
-from secondmark.schemas.layouts import UNIT_IDS
+from secondmark.schemas.layouts import SHEET_IDS, UNIT_IDS
 from secondmark.schemas.settings import Settings
+from secondmark.schemas.stages import StoredTables
 
 _OWN_TABLES = ("school_tests", "classes", "students", "erasures", "exclusions", "earlier_schools")
 _SHEET_COLUMNS = [
@@ -28,11 +29,16 @@ _SHEET_COLUMNS = [
     *("source_line", "erasures", "wrong_to_right", "screened_right", "usual_right", "flagged"),
     *("score", "score_before"),
 ]
+_LONG = {"students": _SHEET_COLUMNS, "erasures": [*SHEET_IDS, "item_id", "change", "screened"]}
 _FEWEST_GRIDS, _MOST_GRIDS = 3, 24
 
 
 def school_views(
-    tables: Mapping[str, pd.DataFrame], rows: Sequence[int], settings: Settings, source: Mapping[str, str]
+    stored: StoredTables,
+    tables: Mapping[str, pd.DataFrame],
+    rows: Sequence[int],
+    settings: Settings,
+    source: Mapping[str, str],
 ) -> Iterator[Row]:
     """For each of these rows of `schools`. `source` has the `run` as it is typed, and the `digests` in words."""
     if not len(rows):
@@ -40,8 +46,9 @@ def school_views(
     schools = tables["schools"].loc[list(rows)]
     own: dict[str, dict[tuple[str, str], list[Row]]] = {name: {} for name in _OWN_TABLES}
     for name in _OWN_TABLES:
-        table = tables[name][_SHEET_COLUMNS] if name == "students" else tables[name]
-        for row in records(table[table["school_id"].isin(schools["school_id"])].merge(schools[list(SCHOOL)])):
+        ids = {"school_id": list(schools["school_id"])}
+        table = stored.select(name, ids, _LONG[name]) if name in _LONG else tables[name]
+        for row in records(table.merge(schools[list(SCHOOL)])):
             own[name].setdefault((row["district_id"], row["school_id"]), []).append(row)
     chart, grids = ClassChart(tables["class_ranges"]), Grids(tables["items"])
     odd_batches = {row["batch"] or row["source_file"]: row["note"] for row in records(tables["batches"]) if row["note"]}

@@ -45,7 +45,7 @@ def read_cells(
     `counted` ones, and the model the `modelled` ones of those.
     """
     chances = np.full((len(ABILITIES), len(counted)), np.nan)
-    chances[:, modelled] = np.clip(items.right_chances(ABILITIES), *_CHANCE_RANGE)
+    chances[:, modelled] = screened_chances(items)
 
     def read(rows: slice) -> tuple[Integers, Integers, Integers, Integers, Floats]:
         final, erased = (np.ascontiguousarray(part[rows], np.int8) for part in marks)
@@ -63,6 +63,11 @@ def read_cells(
 
     parts = zip(*map(read, shard_slices(len(responses))), strict=True)
     return Reading(chances, *map(np.concatenate, parts))
+
+
+def screened_chances(items: Items) -> Floats:
+    """ABILITIES x items."""
+    return np.clip(items.right_chances(ABILITIES), *_CHANCE_RANGE)
 
 
 def _nearest(theta: Floats) -> Integers:

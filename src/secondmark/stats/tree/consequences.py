@@ -1,14 +1,16 @@
 """What a fitted tree says about students and items: the benefit of changing, information, and unusual corrections."""
 
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from secondmark.stats.arrays import Floats, Integers
 from secondmark.stats.indices import generalized_binomial_tail
-from secondmark.stats.shards import ShardMap, shard_slices
+from secondmark.stats.shards import shard_slices
 from secondmark.stats.tree.model import WR, WW, Tree
+
+# Few enough students for their chances to stay in the processor's cache.
+_BATCH = 512
 
 
 @dataclass(frozen=True)
@@ -20,13 +22,12 @@ class Corrections:
     """The least number of them whose upper tail is at most alpha."""
 
 
-def weigh_corrections(
-    tree: Tree, trait: Floats, outcomes: Integers, alpha: float, map_shards: ShardMap = map
-) -> Corrections:
+def weigh_corrections(tree: Tree, trait: Floats, outcomes: Integers, alpha: float) -> Corrections:
     """Each first answer that is wrong is a trial, with node 2's chance at the student's `trait`."""
-    shards = [(trait[rows], outcomes[rows]) for rows in shard_slices(len(trait))]
-    parts = zip(*map_shards(partial(_weigh_shard, tree, alpha), shards), strict=True)
-    return Corrections(*map(np.concatenate, parts))
+    corrected = outcomes == WR
+    wrong = corrected | (outcomes == WW)
+    trials = tree.chances(1, trait)[wrong], wrong.sum(axis=1), corrected.sum(axis=1)
+    return Corrections(*generalized_binomial_tail(*trials, alpha))
 
 
 def benefits(tree: Tree, traits: Floats) -> Floats:
@@ -35,11 +36,14 @@ def benefits(tree: Tree, traits: Floats) -> Floats:
     return (1 - first) * corrected - first * (1 - kept)
 
 
-def total_benefits(tree: Tree, traits: Floats, outcomes: Integers, map_shards: ShardMap = map) -> tuple[Floats, Floats]:
-    """Over the answered cells: each student's sum, and each item's mean."""
-    shards = [(traits[rows], outcomes[rows] >= 0) for rows in shard_slices(len(traits))]
-    by_student, by_item = zip(*map_shards(partial(_total_shard, tree), shards), strict=True)
-    return np.concatenate(by_student), np.sum(by_item, axis=0) / np.maximum((outcomes >= 0).sum(axis=0), 1)
+def total_benefits(tree: Tree, traits: Floats, outcomes: Integers) -> tuple[Floats, Floats]:
+    """Over the answered cells: each student's sum, and each item's."""
+    by_student, by_item = np.zeros(len(traits)), np.zeros(outcomes.shape[1])
+    for rows in shard_slices(len(traits), _BATCH):
+        own = benefits(tree, traits[rows]) * (outcomes[rows] >= 0)
+        by_student[rows] = own.sum(axis=1)
+        by_item += own.sum(axis=0)
+    return by_student, by_item
 
 
 def information(tree: Tree, traits: Floats, node: int) -> Floats:
@@ -47,16 +51,3 @@ def information(tree: Tree, traits: Floats, node: int) -> Floats:
     first = tree.chances(0, traits[:, 0])
     reach = (np.ones(first.shape), 1 - first, first)[node]
     return (reach * tree.node(node).information(traits[:, node]).T).sum(axis=1)
-
-
-def _weigh_shard(tree: Tree, alpha: float, shard: tuple[Floats, Integers]) -> tuple[Floats, Floats]:
-    trait, outcomes = shard
-    corrected = outcomes == WR
-    wrong = corrected | (outcomes == WW)
-    return generalized_binomial_tail(tree.chances(1, trait)[wrong], wrong.sum(axis=1), corrected.sum(axis=1), alpha)
-
-
-def _total_shard(tree: Tree, shard: tuple[Floats, Integers]) -> tuple[Floats, Floats]:
-    traits, answered = shard
-    own = benefits(tree, traits) * answered
-    return own.sum(axis=1), own.sum(axis=0)

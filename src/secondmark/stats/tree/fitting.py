@@ -45,9 +45,9 @@ class TreeFit(Criteria):
     converged: bool
     objective: Objective = field(repr=False)
 
-    def traits(self, outcomes: Integers, map_shards: ShardMap = map) -> Floats:
+    def traits(self, outcomes: Integers) -> Floats:
         """Students x nodes: the posterior mean of each node's trait."""
-        return np.concatenate(list(map_shards(self.objective.traits, _pack(outcomes))))
+        return np.concatenate(list(map(self.objective.traits, _pack(outcomes))))
 
 
 @dataclass(frozen=True)
