@@ -70,19 +70,19 @@ def apply_fits(
     applied = {name: fit for name, fit in fits.items() if name in ("three_traits", "one_trait")}
     if "three_traits" in applied:
         yield "curves", _curves(applied["three_traits"].parameters)
-    shards = ((outcomes[rows], np.nan_to_num(ability[rows])) for rows in shard_slices(len(outcomes)))
+    shards = ((form.rows[own], outcomes[own], np.nan_to_num(ability[own])) for own in shard_slices(len(outcomes)))
     students, items = zip(*map_shards(partial(_apply, applied, two_stage, alpha), shards), strict=True)
-    yield "students", pd.concat(students).set_axis(form.rows)[(outcomes >= 0).any(axis=1)]
+    yield from (("students", own) for own in students)
     answers = np.maximum(counts[0].sum(axis=1), 1)
     means = {name: sum(own[name] for own in items) / answers for name in items[0]}
     yield "items", pd.DataFrame(means, form.items.index[form.modelled])
 
 
 def _apply(
-    fits: dict[str, TreeFit], two_stage: Tree, alpha: float, shard: tuple[Integers, Floats]
+    fits: dict[str, TreeFit], two_stage: Tree, alpha: float, shard: tuple[Integers, Integers, Floats]
 ) -> tuple[pd.DataFrame, dict[str, Floats]]:
     """The students' columns, and the items' sums of benefits."""
-    outcomes, ability = shard
+    rows, outcomes, ability = shard
     students: dict[str, Floats] = {}
     items: dict[str, Floats] = {}
     tested = {"two_stage": (two_stage, ability)}
@@ -95,7 +95,7 @@ def _apply(
     for name, (tree, trait) in tested.items():
         corrections = weigh_corrections(tree, trait, outcomes, alpha)
         students |= {f"{name}_p": corrections.p, f"{name}_critical": corrections.critical}
-    return pd.DataFrame(students), items
+    return pd.DataFrame(students, rows)[(outcomes >= 0).any(axis=1)], items
 
 
 def _curves(tree: Tree) -> pd.DataFrame:
@@ -108,10 +108,11 @@ def _curves(tree: Tree) -> pd.DataFrame:
     return pd.concat(parts)
 
 
-def summarise_benefits(students: pd.DataFrame) -> dict[str, float]:
+def summarise_benefits(parts: list[tuple[str, pd.DataFrame]]) -> dict[str, float]:
+    benefits = [part.filter(like="_benefit") for name, part in parts if name == "students"]
     return {
         f"{name}_{statistic}": value
-        for name, own in students.filter(like="_benefit").items()
+        for name, own in pd.concat(benefits or [pd.DataFrame()]).items()
         for statistic, value in {
             "mean": own.mean(),
             "median": own.median(),

@@ -54,7 +54,7 @@ def _fit_form(
     if not note:
         own, note = _attempt(form, outcomes, settings, map_shards)
         parts = [(name, part.assign(**form.ids) if name in _BY_FORM else part) for name, part in own]
-        summary |= summarise_benefits(dict(own).get("students", pd.DataFrame()))
+        summary |= summarise_benefits(own)
         warnings = [f"The answer-change tree of {form.title} is incomplete: {note}."] if note else []
     return [*parts, ("changes", pd.DataFrame([summary | form.ids | {"note": note}]))], warnings
 

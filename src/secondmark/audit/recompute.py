@@ -1,8 +1,6 @@
 """Rebuild a run's tables from its stored inputs, reusing nothing."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from os import cpu_count
 
 import pandas as pd
 
@@ -24,7 +22,7 @@ from secondmark.schemas.manifest import InputFile
 from secondmark.schemas.settings import Settings
 from secondmark.stats.arrays import group_sums
 from secondmark.stats.indices import CONTINUITY_CORRECTION, edi, weigh_erasures
-from secondmark.stats.shards import ShardMap
+from secondmark.stats.shards import ShardMap, on_every_core
 from secondmark.validation.review import review
 
 _SUMMED = ["tested_erasures", "ended_right", "edi_expected", "edi_variance"]
@@ -47,8 +45,8 @@ def compute_tables(
 
 
 def recompute_run(run: Run) -> dict[str, pd.DataFrame]:
-    with unpacked_inputs(run) as inputs, ThreadPoolExecutor(cpu_count()) as workers:
-        return compute_tables(inputs, Settings(**run.manifest.settings), workers.map)
+    with unpacked_inputs(run) as inputs:
+        return compute_tables(inputs, Settings(**run.manifest.settings), on_every_core)
 
 
 def recompute_bundle(bundle: Run) -> dict[str, pd.DataFrame]:

@@ -9,9 +9,9 @@ import click
 from secondmark.cli.audits import diff, explain, list_runs, remove, verify
 from secondmark.cli.exports import export, report
 from secondmark.cli.inputs import check, init
-from secondmark.cli.memory import share_one_heap
 from secondmark.cli.runs import demo, run, serve
 from secondmark.cli.studies import simulate, study
+from secondmark.tasks.memory import prepare_memory
 
 
 @click.group(
@@ -24,7 +24,7 @@ def main() -> None:
     os.umask(0o077)
     # The Dask workers take every core already, and NumPy's own threads would only fight them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    share_one_heap()
+    prepare_memory()
     progress = logging.getLogger("secondmark")
     progress.handlers, progress.propagate = [logging.StreamHandler(sys.stderr)], False
     progress.setLevel(logging.INFO)

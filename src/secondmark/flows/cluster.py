@@ -31,6 +31,7 @@ _LOCAL_CONFIG = {
 }
 _CONNECT_SECONDS, _LOOK_SECONDS, _WORKERLESS_SECONDS = 10, 5, 120
 _SHARDS_A_THREAD = 2
+Step = Callable[[list[Any]], list[Any]]
 
 
 class Cluster:
@@ -46,6 +47,7 @@ class Cluster:
         self._resources = ExitStack()
         self._client: Client | None = None
         self._shards: Iterable[Any] | None = None
+        self._threads: list[str | None] = []
         self._placed: list[Future[Any]] = []
 
     def __enter__(self) -> Self:
@@ -59,7 +61,10 @@ class Cluster:
         client = self._client = self._client or (self._connect() if self._options.scheduler else self._start())
         step = partial(run_step, source_digest(), function)
         try:
-            yield from (self._revisit if isinstance(shards, list) else self._stream)(client, step, shards)
+            if isinstance(shards, list):
+                yield from self._revisit(client, step, shards)
+            else:
+                yield from self._stream(client, step, shards)
         except Exception as error:
             is_lost = isinstance(error, KilledWorker | CancelledError | CommClosedError) or client.status != "running"
             # The stage's next attempt starts from a new connection.
@@ -68,23 +73,36 @@ class Cluster:
                 raise ServiceError("Dask lost its scheduler, or several workers in a row. Check their logs.") from error
             raise
 
-    def _revisit(self, client: Client, step: Callable[[Any], Any], shards: Iterable[Any]) -> Iterable[Any]:
-        """The shards stay on the workers. As tasks, not scattered data, they survive a lost one."""
-        if shards is not self._shards:
-            self._placed = [client.submit(Held(shard), key=f"shard-{uuid4()}") for shard in shards]
-            self._shards = shards
-        return self._gather(client, client.map(step, self._placed, key=f"step-{uuid4()}", pure=False))
+    def _revisit(self, client: Client, step: Step, shards: list[Any]) -> Iterator[Any]:
+        """A fit takes many short rounds, so each thread keeps its share of the shards, and has one task a round.
 
-    def _stream(self, client: Client, step: Callable[[Any], Any], shards: Iterable[Any]) -> Iterable[Any]:
-        """Only a few shards for each worker are under way."""
+        As tasks, not scattered data, the shares survive a lost worker.
+        """
+        if shards is not self._shards or (self._options.scheduler and self._threads != _threads(client)):
+            self._shards, self._threads = shards, _threads(client)
+            homes = self._threads[: len(shards)] or [None]
+            self._placed = [
+                client.submit(
+                    Held(shards[first :: len(homes)]),
+                    key=f"shards-{uuid4()}",
+                    workers=home,
+                    allow_other_workers=bool(home),
+                )
+                for first, home in enumerate(homes)
+            ]
+        shares = self._gather(client, client.map(step, self._placed, key=f"step-{uuid4()}", pure=False))
+        return (shares[number % len(shares)][number // len(shares)] for number in range(len(shards)))
+
+    def _stream(self, client: Client, step: Step, shards: Iterable[Any]) -> Iterator[Any]:
+        """Only a few shards for each thread are under way."""
         self._shards, self._placed = None, []
         under_way: deque[Future[Any]] = deque()
-        most = _SHARDS_A_THREAD * max(sum(client.nthreads().values()), 1)
         for shard in shards:
-            under_way.append(client.submit(partial(step, shard), key=f"step-{uuid4()}"))
-            if len(under_way) > most:
-                yield from self._gather(client, [under_way.popleft()])
-        yield from self._gather(client, list(under_way))
+            under_way.append(client.submit(partial(step, [shard]), key=f"step-{uuid4()}"))
+            if len(under_way) > _SHARDS_A_THREAD * len(_threads(client)):
+                yield from self._gather(client, [under_way.popleft()])[0]
+        while under_way:
+            yield from self._gather(client, [under_way.popleft()])[0]
 
     def _gather(self, client: Client, futures: list[Future[Any]]) -> list[Any]:
         deadline = time.monotonic() + _WORKERLESS_SECONDS
@@ -128,3 +146,9 @@ class Cluster:
             silence_logs=logging.ERROR,
         )
         return self._resources.enter_context(Client(self._resources.enter_context(local), set_as_default=False))
+
+
+def _threads(client: Client) -> list[str | None]:
+    """Each one's worker. Every worker comes once before any comes again."""
+    counts: dict[str, int] = client.nthreads()
+    return [worker for turn in range(max(counts.values(), default=0)) for worker in counts if turn < counts[worker]]

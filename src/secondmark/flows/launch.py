@@ -5,7 +5,6 @@ import logging
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -23,14 +22,10 @@ def launch(flow: str, out: Path, api_url: str = "", **parameters: Any) -> Path:
     with _server(out, api_url) as (server, is_service), explained_faults(server):
         submits = is_service and flow == ANALYSE
         # The libraries load here, while a private server loads in its own process.
-        gc.disable()
         from secondmark.flows import following
 
         start = None if submits else resolve_name(flow)
-        if server.process and flow == ANALYSE:
-            import_module("secondmark.validation.review")
         gc.freeze()
-        gc.enable()
         server.wait_until_ready()
         parameters["out"] = str(out)
         return following.run_here(start, parameters, server) if start else following.submit(parameters, server)

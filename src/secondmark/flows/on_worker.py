@@ -11,21 +11,21 @@ from secondmark.lineage.digests import source_digest
 
 
 class Held:
-    """Carries a shard to a worker without Dask searching it for task syntax."""
+    """Carries shards to a worker without Dask searching them for task syntax."""
 
-    def __init__(self, shard: Any) -> None:
-        self.shard = shard
+    def __init__(self, shards: list[Any]) -> None:
+        self.shards = shards
 
-    def __call__(self) -> Any:
-        return self.shard
+    def __call__(self) -> list[Any]:
+        return self.shards
 
 
-def run_step(source: str, function: Callable[[Any], Any], shard: Any) -> Any:
+def run_step(source: str, function: Callable[[Any], Any], shards: list[Any]) -> list[Any]:
     """The manifest names the code that made the results, so a worker with other code must not take part."""
     if source != source_digest():
         raise ServiceError("A Dask worker has another version of secondmark. Install this one there, and restart it.")
     use_one_thread()
-    return function(shard)
+    return list(map(function, shards))
 
 
 @cache

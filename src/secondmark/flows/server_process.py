@@ -9,6 +9,7 @@ import socket
 import sys
 import threading
 import time
+from pathlib import Path
 from typing import Any
 
 _GRACE_SECONDS = 10
@@ -39,6 +40,9 @@ def serve(port: int | None) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    from secondmark.flows.blank_database import provide_database
+
+    provide_database(Path(os.environ["PREFECT_HOME"]))
     app = create_app(ephemeral=port is None)
     gc.freeze()
     gc.enable()

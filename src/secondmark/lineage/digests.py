@@ -3,12 +3,12 @@
 import hashlib
 import json
 import platform
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from importlib.metadata import version
-from os import cpu_count
 from pathlib import Path
 from typing import Any
+
+from secondmark.stats.shards import on_every_core
 
 _PACKAGES = (
     *("secondmark", "numpy", "scipy", "numba", "pandas", "pyarrow"),
@@ -25,8 +25,7 @@ def file_digest(path: Path) -> str:
 def folder_digests(folder: Path) -> dict[str, str]:
     """The digest of each file below `folder`, by its relative path."""
     files = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
-    with ThreadPoolExecutor(cpu_count()) as readers:
-        return dict(zip(files, readers.map(file_digest, files.values()), strict=True))
+    return dict(zip(files, on_every_core(file_digest, files.values()), strict=True))
 
 
 def value_digest(value: Any) -> str:

@@ -3,15 +3,14 @@
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from os import cpu_count
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
 from secondmark.errors import InputError
+from secondmark.stats.shards import on_every_core
 
 if TYPE_CHECKING:
     from secondmark.schemas.stages import Files
@@ -84,9 +83,7 @@ def write_files(folder: Path, files: "Files") -> None:
         with (folder / name).open("wb") as file:
             file.writelines(pieces)
 
-    with ThreadPoolExecutor(cpu_count()) as writers:
-        for writing in [writers.submit(write, *file) for file in files]:
-            writing.result()
+    on_every_core(lambda file: write(*file), files)
 
 
 def write_new_folder(folder: Path, files: "Files", finish: Callable[[Path], None] = lambda _: None) -> None:

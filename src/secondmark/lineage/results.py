@@ -2,9 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from os import cpu_count
 from pathlib import Path
 from typing import Any
 
@@ -15,25 +13,34 @@ import pyarrow.parquet
 
 from secondmark.lineage.folders import write_files
 from secondmark.schemas.stages import Documents
+from secondmark.stats.shards import on_every_core
 
 
 def write_result(folder: Path, result: Any) -> None:
     if isinstance(result, Documents):
         write_files(folder / "files", result.files)
-        return
-    with ThreadPoolExecutor(cpu_count()) as writers:
-        list(writers.map(_write, *zip(*_leaves(folder, vars(result)), strict=True)))
+    else:
+        on_every_core(lambda leaf: _write(*leaf), _leaves(folder, vars(result)))
 
 
-def read_result(folder: Path) -> dict[str, Any]:
+def read_result(folder: Path, **columns: list[str]) -> dict[str, Any]:
     readers: dict[str, Callable[[Path], Any]] = {
-        ".parquet": _read_frame,
+        ".parquet": lambda path: _read_frame(path, columns.get(path.stem)),
         # Mapped, so that an array which a stage does not look at takes no memory.
         ".npy": lambda path: np.asarray(np.load(path, mmap_mode="c")),
         ".json": lambda path: json.loads(path.read_text()),
         "": read_result,
     }
     return {path.stem: readers[path.suffix](path) for path in sorted(folder.iterdir())}
+
+
+def _read_frame(file: Path, columns: list[str] | None) -> pd.DataFrame:
+    """Even an empty text takes eight bytes, and most optional fields are empty throughout, so those share a column."""
+    frame = pd.read_parquet(file, columns=columns, pre_buffer=False)
+    empty = [name for name, column in frame.items() if column.dtype == "str" and not column.count()]
+    for name in empty[1:]:
+        frame[name] = frame[empty[0]]
+    return frame
 
 
 def _leaves(folder: Path, values: Mapping[str, Any]) -> Iterator[tuple[Path, Any]]:
@@ -59,9 +66,3 @@ def _write_frames(file: Path, frames: Iterator[pd.DataFrame]) -> None:
     with pyarrow.parquet.ParquetWriter(file, first.schema, use_dictionary=pooled) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
-
-
-def _read_frame(file: Path) -> pd.DataFrame:
-    frame = pd.read_parquet(file)
-    pa.default_memory_pool().release_unused()
-    return frame

@@ -53,8 +53,9 @@ class Store:
     def content(self, record: StageRecord) -> Path:
         return self._folder(record.stage, record.key) / "content"
 
-    def load(self, record: StageRecord, kind: Callable[..., Result]) -> Result:
-        return kind(**read_result(self.content(record)))
+    def load(self, record: StageRecord, kind: Callable[..., Result], **columns: list[str]) -> Result:
+        """`columns` are the only ones that are read of the frames so named."""
+        return kind(**read_result(self.content(record), **columns))
 
     def tables(self, record: StageRecord) -> Tables:
         """Of a stage that made Results."""

@@ -10,7 +10,7 @@ from secondmark.stats.ability import BOUNDS, estimate_abilities
 from secondmark.stats.arrays import Booleans, Floats, Integers
 from secondmark.stats.calibration import MAX_ITERATIONS, Fit, fit_items
 from secondmark.stats.models import MISSING, MODELS, MOST_ITEMS, MOST_OPTIONS, WRONG_OR_RIGHT
-from secondmark.stats.shards import ShardMap
+from secondmark.stats.shards import ShardMap, on_every_core
 from secondmark.stats.tree.fitting import TreeFit, fit_forms, obstacle
 from secondmark.stats.tree.model import TRAITS, outcomes_of
 
@@ -20,7 +20,7 @@ def calibrate(
     model: str = "2pl",
     key: Sequence[int | Sequence[int]] | Integers | None = None,
     *,
-    map_shards: ShardMap = map,
+    map_shards: ShardMap = on_every_core,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Fit:
     """Estimate item parameters by marginal maximum likelihood.
@@ -58,7 +58,7 @@ def fit_tree(
     form: str = "three_traits",
     *,
     guessing: bool = False,
-    map_shards: ShardMap = map,
+    map_shards: ShardMap = on_every_core,
     max_iterations: int = MAX_ITERATIONS,
 ) -> TreeFit:
     """Fit the answer-change tree to whether each first and each final answer is right, both students x items.

@@ -16,9 +16,10 @@ from secondmark.stats.arrays import Floats, Integers, compiled
 
 # Larger blocks push the tables out of the processor's cache.
 _MOST_PATTERNS = 128
-# Likelihoods are kept above this share of their peak, so that a product of six cannot underflow.
-_FLOOR = 1e-50
-_AT_ONCE = 6
+# The loops take so many blocks at once, which spares loads and stores. Their tables end with spare blocks for that.
+_ADDED, _MULTIPLIED = 6, 5
+# A block's likelihood, and the product so far, are kept above these shares of their peaks, so that nothing underflows.
+_FLOOR, _CURVE_FLOOR = 1e-40, 1e-100
 
 
 @dataclass(frozen=True)
@@ -57,15 +58,15 @@ class Patterns:
 
     def sums(self, by_option: Floats, batch: int) -> Iterator[Floats]:
         """Add up `by_option` (items x options x points) over each student's options, `batch` students at a time."""
-        table = np.pad(self._table(by_option), ((0, _AT_ONCE - 1), (0, 0), (0, 0)))
+        table = np.pad(self._table(by_option), ((0, _ADDED - 1), (0, 0), (0, 0)))
         for start in range(0, len(self.codes), batch):
             yield _sum_rows(self.codes[start : start + batch], table)
 
     def expected_counts(self, log_probabilities: Floats, log_weights: Floats) -> tuple[float, Floats]:
         """The marginal log-likelihood, and how many students at each node chose each option (the E step)."""
         table = self._table(log_probabilities)
-        peaks, likelihoods = table.max(axis=2, keepdims=True), np.ones((len(table) + 3, *table.shape[1:]))
-        np.maximum(np.exp(table - peaks), _FLOOR, out=likelihoods[:-3])
+        peaks, likelihoods = table.max(axis=2, keepdims=True), np.ones((len(table) + _MULTIPLIED - 1, *table.shape[1:]))
+        np.maximum(np.exp(table - peaks), _FLOOR, out=likelihoods[: len(table)])
         total, by_pattern = _posterior_counts(self.codes, likelihoods, np.exp(log_weights))
         total += float((by_pattern * peaks).sum())
         return total, self._by_option(by_pattern)
@@ -101,11 +102,10 @@ def _membership(options: int) -> Floats:
 
 @compiled
 def _sum_rows(codes: Integers, table: Floats) -> Floats:
-    """`table` ends with spare blocks of zeros, so that blocks can be taken in sixes."""
     sums, last = np.zeros((codes.shape[0], table.shape[2])), codes.shape[1] - 1
     for student in range(codes.shape[0]):
         row, own = sums[student], codes[student]
-        for block in range(0, last + 1, _AT_ONCE):
+        for block in range(0, last + 1, _ADDED):
             a, b = table[block, own[block]], table[block + 1, own[min(block + 1, last)]]
             c, d = table[block + 2, own[min(block + 2, last)]], table[block + 3, own[min(block + 3, last)]]
             e, f = table[block + 4, own[min(block + 4, last)]], table[block + 5, own[min(block + 5, last)]]
@@ -127,21 +127,19 @@ def _scatter_rows(codes: Integers, rows: Floats, patterns: int) -> Floats:
 
 @compiled
 def _posterior_counts(codes: Integers, table: Floats, weights: Floats) -> tuple[float, Floats]:
-    """`table` holds likelihoods, and ends with three spare blocks of ones, so that blocks can be taken in fours."""
+    """`table` holds likelihoods."""
     blocks, nodes = codes.shape[1], len(weights)
     counts, curve, total = np.zeros((blocks, table.shape[1], nodes)), np.zeros(nodes), 0.0
     for student in range(codes.shape[0]):
         for node in range(nodes):
             curve[node] = weights[node]
         scale, own, last = 1.0, codes[student], blocks - 1
-        for block in range(0, blocks, 4):
-            first, second = table[block, own[block]], table[block + 1, own[min(block + 1, last)]]
-            third, fourth = table[block + 2, own[min(block + 2, last)]], table[block + 3, own[min(block + 3, last)]]
-            mass = 0.0
+        for block in range(0, blocks, _MULTIPLIED):
+            a, b = table[block, own[block]], table[block + 1, own[min(block + 1, last)]]
+            c, d = table[block + 2, own[min(block + 2, last)]], table[block + 3, own[min(block + 3, last)]]
+            e, mass = table[block + 4, own[min(block + 4, last)]], 0.0
             for node in range(nodes):
-                curve[node] = (
-                    max(curve[node] * scale, _FLOOR**2) * first[node] * second[node] * third[node] * fourth[node]
-                )
+                curve[node] = max(curve[node] * scale, _CURVE_FLOOR) * a[node] * b[node] * c[node] * d[node] * e[node]
                 mass += curve[node]
             scale = 1 / mass
             total += math.log(mass)

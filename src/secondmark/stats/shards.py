@@ -1,6 +1,8 @@
 """How students are cut into shards. The cuts depend on the number of students alone, never on the workers."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from os import cpu_count
 from typing import Any
 
 SHARD_SIZE = 32_768
@@ -10,6 +12,12 @@ ShardMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 Shards that will be mapped over again come as a list. An iterator's need not all be in memory at once.
 """
+
+
+def on_every_core(function: Callable[[Any], Any], shards: Iterable[Any]) -> list[Any]:
+    """A ShardMap without Dask: threads of this process, for work that releases the GIL."""
+    with ThreadPoolExecutor(cpu_count()) as threads:
+        return list(threads.map(function, shards))
 
 
 def shard_slices(students: int, size: int = SHARD_SIZE) -> list[slice]:

@@ -15,6 +15,7 @@ from secondmark.errors import StageError
 from secondmark.lineage.store import Store
 from secondmark.schemas.manifest import StageRecord
 from secondmark.tasks.failures import record_failure
+from secondmark.tasks.memory import release_memory
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -34,6 +35,7 @@ def stage(work: Callable[Concatenate[Store, Arguments], Result]) -> Callable[Con
         except Exception as error:
             failure = record_failure(store.out, name, error)
         else:
+            release_memory()
             reused = isinstance(result, StageRecord) and result.reused
             _tell(name, "reused" if reused else f"done in {time.perf_counter() - started:.1f} s")
             return Completed(name="Reused", data=result) if reused else result

@@ -18,6 +18,7 @@ from secondmark.lineage.copies import keep_copy
 from secondmark.lineage.sealing import seal_run
 from secondmark.lineage.store import Store
 from secondmark.reports.documents import run_documents, sealed_source
+from secondmark.schemas.layouts import SHEET_IDS
 from secondmark.schemas.manifest import InputFile, StageRecord
 from secondmark.schemas.settings import ScoringSettings, Settings, StudySettings, TreeSettings
 from secondmark.schemas.stages import Administration, Calibration, Documents, Marks, Results, Scores, Screening, Trees
@@ -62,7 +63,7 @@ def calibrate(store: Store, sheets: StageRecord, max_iterations: int, map_shards
     return store.produce(
         "calibrate",
         [sheets, max_iterations],
-        lambda: calibrate_forms(store.load(sheets, Administration), max_iterations, map_shards),
+        lambda: calibrate_forms(_marks(store, sheets), max_iterations, map_shards),
     )
 
 
@@ -73,9 +74,7 @@ def score(
     """Estimate abilities, and weigh each student's erasures."""
 
     def compute() -> Scores:
-        return score_sheets(
-            store.load(sheets, Administration), store.load(fits, Calibration), settings.ability, map_shards
-        )
+        return score_sheets(_marks(store, sheets), store.load(fits, Calibration), settings.ability, map_shards)
 
     return store.produce("score", [sheets, fits, settings], compute)
 
@@ -83,9 +82,7 @@ def score(
 @stage
 def tree(store: Store, sheets: StageRecord, settings: TreeSettings, map_shards: ShardMap) -> StageRecord:
     """Fit the answer-change tree."""
-    return store.produce(
-        "tree", [sheets, settings], lambda: fit_trees(store.load(sheets, Administration), settings, map_shards)
-    )
+    return store.produce("tree", [sheets, settings], lambda: fit_trees(_marks(store, sheets), settings, map_shards))
 
 
 @stage
@@ -100,8 +97,9 @@ def screen(
     """Learn each test's norm, and give every unit in it a p-value."""
 
     def compute() -> Screening:
-        earlier = store.load(sheets, Administration), store.load(fits, Calibration), store.load(scores, Scores)
-        return screen_tests(*earlier, read_norms(inputs), map_shards)
+        units = store.load(sheets, Administration, sheets=[*SHEET_IDS, "mode", "form"], erasure_places=[])
+        cells = store.load(scores, Scores, students=["erasures", "ability_node", "guessing_odds"], erasures=[])
+        return screen_tests(units, store.load(fits, Calibration), cells, read_norms(inputs), map_shards)
 
     return store.produce("screen", [sheets, fits, scores, *(file for file in inputs if file.role == "norms")], compute)
 
@@ -161,3 +159,8 @@ def seal(store: Store, inputs: list[InputFile], settings: Settings | StudySettin
     )
     publish_artifacts(folder)
     return folder
+
+
+def _marks(store: Store, sheets: StageRecord) -> Administration:
+    """With no more of each sheet than puts it in its form."""
+    return store.load(sheets, Administration, sheets=["student_id", "form"], erasure_places=[])

@@ -43,7 +43,7 @@ def measure_detection(setting: Setting, classes: int, seed: int, map_shards: Sha
     each_time = max(round(TAMPERED_SHARE * (setting.roster.classroom[-1] + 1)), 1)
     replicates = min(-(-classes * (len(CASES) - 1) // each_time), _MOST_REPLICATES)
     turns = np.arange(replicates * each_time).reshape(replicates, each_time) % (len(CASES) - 1)
-    return np.sum(list(map_shards(partial(_replicate, setting, seed), list(enumerate(turns)))), axis=0)
+    return np.sum(list(map_shards(partial(_replicate, setting, seed), enumerate(turns))), axis=0)
 
 
 def _replicate(setting: Setting, seed: int, numbered_turns: tuple[int, Integers]) -> Floats:

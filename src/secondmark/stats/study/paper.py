@@ -47,7 +47,7 @@ def run_paper_study(students: int, seed: int, map_shards: ShardMap = map) -> dic
         (Design(population, PAPER.erasing, (replace(plan, units=victims),)), int(random.integers(2**62)))
         for plan in CONDITIONS.values()
     ]
-    return dict(zip(CONDITIONS, map_shards(partial(_run_condition, items), designs), strict=True))
+    return dict(zip(CONDITIONS, map_shards(partial(_run_condition, items), iter(designs)), strict=True))
 
 
 def critical_chance(erasures: int, alpha: float, correction: float) -> float:

@@ -33,7 +33,7 @@ class Recovery:
 def study_recovery(data_sets: int, students: int, seed: int, map_shards: ShardMap = map) -> Recovery:
     random = np.random.default_rng(seed)
     tree = draw_tree(random, TreeDesign(), ITEMS)
-    results = map_shards(partial(_recover, tree, students), [[seed, number] for number in range(1, data_sets + 1)])
+    results = map_shards(partial(_recover, tree, students), ([seed, number] for number in range(1, data_sets + 1)))
     estimates, errors = np.array([(estimate, error) for estimate, error, converged in results if converged]).swapaxes(
         0, 1
     )
