@@ -1,8 +1,8 @@
 """One worker against two, and an estimate for more: python -m benchmarks.workers [CASE]
 
-Every task that would go to a worker is timed here, alone, and pickled to count its bytes. The serial part is the rest of
-a run on one worker. The estimate adds to it, for each round of tasks, the time that so many workers need for them, and
-the time that all bytes need through one link.
+Every task that would go to a worker is timed here, alone, and pickled to count its bytes. The serial part is the rest
+of a run on one worker. The estimate adds to it, for each round of tasks, the time that so many workers need for them,
+and the time that all bytes need through one link.
 """
 
 import pickle

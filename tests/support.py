@@ -106,13 +106,16 @@ def analyse(folder, extract, key=KEY, parameters=None, norms=None, **settings):
     return compute_tables(inputs(folder, extract, key, parameters, norms), chosen)
 
 
-def documents(tables, digest="", **settings):
-    """Each file of a run's reports, from its tables as the store keeps them."""
+def made_from(tables, make):
+    """The files that `make` gives, from these tables as the store keeps them."""
     with tempfile.TemporaryDirectory() as out:
         store = Store(Path(out))
         stored = store.tables(store.produce("aggregate", [], lambda: Results(tables)))
-        files = run_documents(stored, Settings(**settings), sealed_source(digest))
-        return {name: b"".join(pieces) for name, pieces in files}
+        return {name: b"".join(pieces) for name, pieces in make(stored)}
+
+
+def documents(tables, digest="", **settings):
+    return made_from(tables, lambda stored: run_documents(stored, Settings(**settings), sealed_source(digest)))
 
 
 def secondmark(*arguments, **options):

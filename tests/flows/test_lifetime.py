@@ -76,7 +76,7 @@ def test_two_runs_in_one_folder_take_turns(start, tmp_path):
 
 def test_local_workers_take_work_from_this_run_alone(tmp_path):
     with Cluster(tmp_path, ClusterOptions(workers=2)) as cluster:
-        assert cluster(sum, [(1, 2), (3, 4)]) == [3, 7]
+        assert list(cluster(sum, [(1, 2), (3, 4)])) == [3, 7]
         address = cluster._client.scheduler.address
         with pytest.raises(OSError):
             Client(address.replace("tls://", "tcp://"), timeout=1)

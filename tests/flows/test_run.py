@@ -47,7 +47,7 @@ def test_a_new_threshold_reuses_the_stages_before_it(demo, tmp_path):
     files = out / "demo" / "extract.csv", "--key", out / "demo" / "key.csv"
     first = library.open_run(folder)
     second = library.open_run(run_folder(secondmark("run", *files, "--out", out, "--settings", settings)))
-    assert [state for _, state in task_states(out, second)] == ["Reused"] * 5 + ["Completed"] * 3
+    assert [state for _, state in task_states(out, second)] == ["Reused"] * 6 + ["Completed"] * 3
     assert second.path != first.path
     assert (first.path / "inputs/extract.csv.gz").samefile(second.path / "inputs/extract.csv.gz")
     assert second.classes.p_value.equals(first.classes.p_value)

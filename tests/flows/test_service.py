@@ -91,7 +91,7 @@ def test_in_a_browser_log_in_rerun_retry_and_find_the_artifacts(service, page):
     page.get_by_role("button", name="Submit").click()
     rerun = service.ended(wait_for(lambda: service.runs("spring: e.csv (map, FDR 0.01)"))[0])
     assert sealed(rerun).manifest.settings["screen"]["false_discovery_rate"] == 0.01
-    expected = list(zip(STAGES, ["Reused"] * 5 + ["Completed"] * 3, strict=True))
+    expected = list(zip(STAGES, ["Reused"] * 6 + ["Completed"] * 3, strict=True))
     wait_for(lambda: service.stages(rerun) == expected)
 
     (broken,) = service.runs("broken")

@@ -69,7 +69,7 @@ def test_a_study_of_a_run_and_a_run_on_its_norms(demo, tmp_path, browse):
 
     files = out / "demo" / "extract.csv", "--key", out / "demo" / "key.csv"
     normed = library.open_run(run_folder(secondmark("run", *files, "--norms", folder, "--out", out)))
-    assert [stage.reused for stage in normed.manifest.stages] == [True] * 5 + [False] * 2
+    assert [stage.reused for stage in normed.manifest.stages] == [True] * 5 + [False] * 3
     assert normed.norms.supplied.all() and normed.manifest.inputs[-1].role == "norms"
     assert normed.classes.flagged.equals(library.open_run(folder).classes.flagged)
 

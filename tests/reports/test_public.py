@@ -8,6 +8,7 @@ import secondmark
 from secondmark.reports.public import public_files
 from secondmark.schemas.tables import TABLES, conform_tables
 from tests.audit.commands import command
+from tests.support import made_from
 
 SIZES = st.lists(st.sampled_from([1, 4, 9, 10, 30]), min_size=1, max_size=4)
 
@@ -26,7 +27,7 @@ def test_no_small_group_can_be_read_or_worked_out(districts, tests):
     frames = {"students": sheets, "tests": pd.DataFrame({"students": [len(sheets)]})}
     for name, ids in (("districts", ["district_id"]), ("schools", ["district_id", "school_id"])):
         frames[name] = sheets.groupby(ids).size().rename("students").reset_index().assign(flagged=True)
-    files = public_files(conform_tables(frames, TABLES), 10)
+    files = made_from(conform_tables(frames, TABLES), lambda stored: public_files(stored, 10))
     state, by_district, by_school = (
         pd.read_csv(io.BytesIO(files[f"{name}.csv"])) for name in ("state", "districts", "schools")
     )

@@ -6,6 +6,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lu_factor, lu_solve
 from scipy.special import logit
 
 from secondmark.stats.arrays import Floats, Integers
@@ -29,6 +30,7 @@ _ROUGH, _TOLERANCE = 30.0, 5e-7
 _EQUAL_ITEMS_STUDENTS = 500
 _FEWEST_STUDENTS, _FEWEST_CHANGES, _FEWEST_ITEMS, _MOST_ITEMS = 100, 20, 5, 300
 _LONGEST_STEP, _RENEWAL_ALONE, _RENEWAL = 1.0, 4, 12
+_Factors = tuple[Floats, Integers]
 
 
 @dataclass(frozen=True)
@@ -62,18 +64,18 @@ class _Problem:
 
 @dataclass
 class _Steering:
-    """Multiplies by the inverse information, which is dear, and so is renewed only every so many steps."""
+    """Divides by the information, which is dear, and so is renewed only every so many steps."""
 
-    compute: Callable[[Objective], Floats]
+    compute: Callable[[Objective], _Factors]
     period: int
-    inverse: Floats | None = None
+    factors: _Factors | None = None
     age: int = 0
 
     def __call__(self, objective: Objective, step: Floats) -> Floats:
-        if self.inverse is None or self.age == self.period:
-            self.inverse, self.age = self.compute(objective), 0
+        if self.factors is None or self.age == self.period:
+            self.factors, self.age = self.compute(objective), 0
         self.age += 1
-        return self.inverse @ step
+        return lu_solve(self.factors, step, check_finite=False)
 
 
 class _Climb(NamedTuple):
@@ -113,8 +115,8 @@ def fit_forms(
     weight, shards = students / len(sample), _pack(outcomes)
     rough = list(map_shards(partial(_approach, sample, weight), problems))
     climbs = []
-    for problem, (start, inverse) in zip(problems, rough, strict=True):
-        steering = _Steering(partial(_inverse_information, problem, sample, weight), _RENEWAL, inverse)
+    for problem, (start, factors) in zip(problems, rough, strict=True):
+        steering = _Steering(partial(_factored_information, problem, sample, weight), _RENEWAL, factors)
         climbs.append(_climb(problem, start, shards, map_shards, steering, problem.tolerance))
     return list(map_shards(partial(_conclude, sample, students), list(zip(problems, climbs, strict=True))))
 
@@ -148,19 +150,19 @@ def _pose(layout: Layout, counts: Floats, students: int, max_iterations: int) ->
 
 
 def _climb_alone(problem: _Problem, sample: Integers, tolerance: float) -> _Climb:
-    inverse = partial(_inverse_information, problem, sample, 1.0)
-    return _climb(problem, problem.start, _pack(sample), map, _Steering(inverse, _RENEWAL_ALONE), tolerance)
+    factored = partial(_factored_information, problem, sample, 1.0)
+    return _climb(problem, problem.start, _pack(sample), map, _Steering(factored, _RENEWAL_ALONE), tolerance)
 
 
 def _fit_whole(outcomes: Integers, problem: _Problem) -> TreeFit:
     return _conclude(outcomes, len(outcomes), (problem, _climb_alone(problem, outcomes, problem.tolerance)))
 
 
-def _approach(sample: Integers, weight: float, problem: _Problem) -> tuple[Floats, Floats]:
-    """A start for the fit on everyone, and the inverse information there."""
+def _approach(sample: Integers, weight: float, problem: _Problem) -> tuple[Floats, _Factors]:
+    """A start for the fit on everyone, and the information there."""
     thinning = np.clip(np.count_nonzero(sample == RW) // (_CHANGES_AN_ITEM * sample.shape[1]), 1, _THINNING)
     vector = _climb_alone(problem, sample[::thinning], _ROUGH).vector
-    return vector, _inverse_information(problem, sample, weight, Objective(problem.layout, vector))
+    return vector, _factored_information(problem, sample, weight, Objective(problem.layout, vector))
 
 
 def _conclude(sample: Integers, students: int, climbed: tuple[_Problem, _Climb]) -> TreeFit:
@@ -198,5 +200,5 @@ def _climb(
     return _Climb(point.position, point.detail, iterations, converged)
 
 
-def _inverse_information(problem: _Problem, sample: Integers, weight: float, objective: Objective) -> Floats:
-    return np.linalg.inv(weight * rough_information(objective, sample) + np.diag(problem.precision))
+def _factored_information(problem: _Problem, sample: Integers, weight: float, objective: Objective) -> _Factors:
+    return lu_factor(weight * rough_information(objective, sample) + np.diag(problem.precision))

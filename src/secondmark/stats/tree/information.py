@@ -6,10 +6,10 @@ import numpy as np
 
 from secondmark.stats.arrays import Floats, Integers, ratio
 from secondmark.stats.likelihood import Patterns
-from secondmark.stats.tree.model import BRANCHES, Tree
+from secondmark.stats.tree.model import BRANCHES, Tree, first_scores
 from secondmark.stats.tree.objective import Objective
 
-_STEP, _BATCH = 1e-5, 256
+_STEP, _BATCH, _UNUSED = 1e-5, 128, 1e-7
 # Of each node and outcome, with the last column for MISSING: the branch, or 2 where the node is not passed.
 _TAKEN = np.column_stack([np.where(BRANCHES < 0, 2, BRANCHES), [2, 2, 2]]).astype(np.int8)
 
@@ -45,9 +45,7 @@ def observed_information(objective: Objective, outcomes: Integers) -> Floats:
     """By Louis's (1982) identity for the items, and by differences of the gradient for the correlations."""
     layout, patterns = objective.layout, Patterns.pack(outcomes, 4)
     products, counts = score_products(objective, outcomes)
-    information = (
-        products + _complete_information(objective, counts) - _posterior_products(objective, outcomes, patterns)
-    )
+    information = products + _complete_information(objective, counts) - _posterior_products(objective, outcomes)
     for place in range(layout.item_size, layout.size):
         low, high = (
             Objective(layout, objective.vector + step * (np.arange(layout.size) == place)).log_likelihood(
@@ -87,18 +85,25 @@ def _complete_information(objective: Objective, counts: Floats) -> Floats:
     return information
 
 
-def _posterior_products(objective: Objective, outcomes: Integers, patterns: Patterns) -> Floats:
+def _posterior_products(objective: Objective, outcomes: Integers) -> Floats:
     """The sum over students of the posterior mean of the outer product of the items' complete-data scores."""
     layout, items = objective.layout, np.arange(outcomes.shape[1])
     products = np.zeros((layout.size, layout.size))
     tables = [np.pad(table, ((0, 0), (0, 1), (0, 0), (0, 0))).astype(np.float32) for table in objective.scores]
-    for rows, margins in objective.integrand.pair_margins(patterns, _BATCH):
-        # For each node, students x its grid x its parameters.
-        scores = [
-            np.ascontiguousarray(table[items, _TAKEN[node][outcomes[rows]]].reshape(-1, places.size, table.shape[3]).mT)
-            for node, (places, table) in enumerate(zip(layout.index, tables, strict=True))
+    # Students with like first scores share a small part of the grids, and the rest is passed over.
+    outcomes = outcomes[np.argsort(first_scores(outcomes).clip(min=0).sum(axis=1), kind="stable")]
+    for rows, whole in objective.integrand.pair_margins(Patterns.pack(outcomes, 4), _BATCH):
+        single = [whole[0, 1].sum(axis=2), whole[0, 1].sum(axis=1), whole[0, 2].sum(axis=1)]
+        used = [
+            slice(nodes[0], nodes[-1] + 1) for nodes in (np.flatnonzero(own.max(axis=0) > _UNUSED) for own in single)
         ]
-        single = margins[0, 1].sum(axis=2), margins[0, 1].sum(axis=1), margins[0, 2].sum(axis=1)
+        single = [own[:, part] for own, part in zip(single, used, strict=True)]
+        margins = {(a, b): own[:, used[a], used[b]] for (a, b), own in whole.items()}
+        # For each node, students x its grid x its parameters.
+        scores = []
+        for node, (trait, table) in enumerate(zip(layout.traits, tables, strict=True)):
+            taken = table[..., used[trait]][items, _TAKEN[node][outcomes[rows]]]
+            scores.append(np.ascontiguousarray(taken.reshape(len(taken), -1, taken.shape[3]).mT))
         for one, other in combinations_with_replacement(range(3), 2):
             a, b = layout.traits[one], layout.traits[other]
             if a == b:
