@@ -1,7 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from secondmark.errors import StageError, listed, quoted, without_records
+from secondmark.errors import StageError
+from secondmark.phrases import listed, quoted, without_records
 
 
 @given(st.text(max_size=20), st.text(max_size=20))

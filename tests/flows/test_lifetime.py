@@ -3,16 +3,16 @@
 import signal
 import subprocess
 from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
 
 import httpx
 import psutil
 import pytest
-from distributed import Client
 
-from secondmark.flows.cluster import Cluster
-from secondmark.schemas.form import ClusterOptions
+from secondmark.flows import launch
 from tests.flows.processes import still_running
-from tests.support import COMMAND, prefect_holds, prefect_rows, simulated, write
+from tests.support import COMMAND, EXTRACT, KEY, prefect_holds, prefect_rows, run_folder, secondmark, simulated, write
 
 
 @pytest.fixture
@@ -74,9 +74,11 @@ def test_two_runs_in_one_folder_take_turns(start, tmp_path):
     assert len(list((tmp_path / "out").glob("runs/*/manifest.json"))) == 2
 
 
-def test_local_workers_take_work_from_this_run_alone(tmp_path):
-    with Cluster(tmp_path, ClusterOptions(workers=2)) as cluster:
-        assert list(cluster(sum, [(1, 2), (3, 4)])) == [3, 7]
-        address = cluster._client.scheduler.address
-        with pytest.raises(OSError):
-            Client(address.replace("tls://", "tcp://"), timeout=1)
+def test_a_new_output_folder_has_nothing_of_an_earlier_one(demo, tmp_path):
+    """Its database is a copy of the install's blank one, which the demo's server has made or used."""
+    _, earlier, _ = demo
+    files = write(tmp_path / "e.csv", EXTRACT), "--key", write(tmp_path / "k.csv", KEY)
+    run_folder(secondmark("run", *files, "--out", tmp_path / "out"))
+    assert prefect_rows(tmp_path / "out", "select count(*) from flow_run") == [(1,)]
+    (blank,) = Path(launch.__file__).parent.glob(f"__pycache__/prefect-{version('prefect')}.db")
+    assert not any(str(out).encode() in blank.read_bytes() for out in (earlier, tmp_path))

@@ -9,7 +9,7 @@ import pandas as pd
 from secondmark.analysis.forms import Form, split_forms
 from secondmark.analysis.jobs import run_jobs
 from secondmark.analysis.linking import Linked, link_forms
-from secondmark.errors import counted, listed
+from secondmark.phrases import counted, listed
 from secondmark.schemas.layouts import FORM_IDS, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS
 from secondmark.schemas.stages import Administration, Calibration
 from secondmark.schemas.tables import FIT_STATISTICS

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import quoted
+from secondmark.phrases import quoted
 from secondmark.schemas.layouts import FORM_IDS, right_options
 from secondmark.schemas.stages import Administration
 from secondmark.stats.arrays import Booleans, Integers

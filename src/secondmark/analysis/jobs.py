@@ -1,4 +1,4 @@
-"""Spread tests over the workers: a dominant one by its shards, and the others whole."""
+"""Spread tests over the workers, a dominant one by its shards and the others whole, and take in the results."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import groupby
@@ -27,7 +27,7 @@ def _run_whole(job: Job[Result]) -> Result:
     return job(map)
 
 
-def place_rows(columns: dict[str, Any], part: Mapping[str, Any], rows: Integers, sheets: int) -> None:
+def fill_rows(columns: dict[str, Any], part: Mapping[str, Any], rows: Integers, sheets: int) -> None:
     """Put one result into `columns` of all the sheets, so that it need not be kept. Other rows are NaN, or 0."""
     for name, values in part.items():
         if name not in columns:

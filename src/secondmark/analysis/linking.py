@@ -10,8 +10,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from secondmark.analysis.forms import Form, form_title
-from secondmark.errors import counted, listed
-from secondmark.schemas.layouts import plain_name
+from secondmark.phrases import counted, listed
+from secondmark.schemas.spelling import plain_name
 from secondmark.stats.arrays import Booleans, Floats, Integers
 from secondmark.stats.models import MISSING, MOST_ITEMS, WRONG_OR_RIGHT, score_marks
 

@@ -2,8 +2,9 @@
 
 import pandas as pd
 
-from secondmark.errors import InputError, listed
-from secondmark.schemas.layouts import plain_name
+from secondmark.errors import InputError
+from secondmark.phrases import listed
+from secondmark.schemas.spelling import plain_name
 from secondmark.schemas.stages import Norms
 from secondmark.stats.arrays import Floats
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from secondmark.analysis.forms import form_title
-from secondmark.errors import counted
+from secondmark.phrases import counted
 from secondmark.stats.arrays import Integers
 from secondmark.stats.screen.leans import FEWEST_UNITS
 

@@ -5,7 +5,7 @@ import pandas as pd
 from secondmark.analysis.aggregation import aggregate_units
 from secondmark.analysis.checks import misfit_warnings
 from secondmark.analysis.erasures import erasure_table
-from secondmark.errors import counted, listed
+from secondmark.phrases import counted, listed
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.stages import Administration, Calibration, Results, Scores, Screening, Trees
 from secondmark.schemas.tables import NOMINAL_COLUMNS, TABLES, conform_tables

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from secondmark.analysis.forms import Form, split_forms
-from secondmark.analysis.jobs import place_rows
+from secondmark.analysis.jobs import fill_rows
 from secondmark.analysis.stored import join_marks, mark_labels
 from secondmark.schemas.layouts import NO_ANSWERS
 from secondmark.schemas.stages import Administration, Calibration, Scores
@@ -44,7 +44,7 @@ def score_sheets(
     by_item, marks, erasures = [], [], []
     for scored in map_shards(partial(_score, method), shards):
         cells[scored.rows, : scored.cells.shape[1]] = scored.cells
-        place_rows(columns, scored.by_sheet, scored.rows, sheets)
+        fill_rows(columns, scored.by_sheet, scored.rows, sheets)
         by_item.append(scored.by_item)
         marks.append(scored.final_marks)
         erasures.append(scored.erasures)

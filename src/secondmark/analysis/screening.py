@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.jobs import Job, place_rows, run_jobs
+from secondmark.analysis.jobs import Job, fill_rows, run_jobs
 from secondmark.analysis.norms import match_norms
 from secondmark.analysis.obstacles import barred_form_warnings, barred_forms, level_obstacle, whole_test_obstacle
 from secondmark.analysis.units import screened_units
@@ -91,7 +91,7 @@ def screen_tests(
         rows, given = plan.rows, test in supplied
         if not plan.obstacle:
             outcome = next(outcomes)
-            place_rows(parts, outcome.parts, rows, len(sheets))
+            fill_rows(parts, outcome.parts, rows, len(sheets))
             parameters += [(*ids.values(), *pair) for pair in zip(PARAMETERS, outcome.norm.parameters, strict=True)]
         for level, (name, units) in enumerate(levels.items()):
             present, with_erasures = (_present(units.member[own]) for own in (plan.everyone, rows[usable[rows] > 0]))

@@ -6,15 +6,8 @@ import numpy as np
 import pandas as pd
 
 from secondmark.analysis.forms import Form
-from secondmark.schemas.layouts import (
-    KEY_SEPARATOR,
-    MULTIPLE,
-    NOT_GIVEN,
-    NOT_REACHED,
-    OMITTED,
-    plain_name,
-    right_options,
-)
+from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, NOT_GIVEN, NOT_REACHED, OMITTED, right_options
+from secondmark.schemas.spelling import plain_name
 from secondmark.stats.arrays import Integers
 from secondmark.stats.models import Items
 

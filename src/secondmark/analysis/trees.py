@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from secondmark.analysis.forms import Form, split_forms
-from secondmark.analysis.jobs import place_rows, run_jobs
+from secondmark.analysis.jobs import fill_rows, run_jobs
 from secondmark.analysis.tree_tables import apply_fits, describe_fit, summarise_benefits
 from secondmark.schemas.layouts import FORM_IDS
 from secondmark.schemas.settings import TreeSettings
@@ -32,7 +32,7 @@ def fit_trees(administration: Administration, settings: TreeSettings, map_shards
         warnings += own_warnings
         for name, part in own:
             if name == "students":
-                place_rows(students, dict(part), part.index, len(sheets))
+                fill_rows(students, dict(part), part.index, len(sheets))
             else:
                 parts[name].append(part)
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from secondmark.analysis.screening import SUMMED
 from secondmark.analysis.units import Units
-from secondmark.errors import counted
+from secondmark.phrases import counted
 from secondmark.schemas.stages import Screening
 from secondmark.stats.arrays import Integers, group_sums
 from secondmark.stats.screen.combining import ByTest, combine

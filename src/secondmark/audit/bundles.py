@@ -13,9 +13,9 @@ from secondmark.audit.records import subject_records
 from secondmark.audit.subjects import Subject
 from secondmark.audit.wording import describe
 from secondmark.errors import InputError
-from secondmark.lineage.folders import write_new_folder
 from secondmark.lineage.sealing import seal_folder
 from secondmark.lineage.verify import verify_files
+from secondmark.lineage.writing import write_new_folder
 from secondmark.reports.csv_files import as_csv
 from secondmark.schemas.manifest import MANIFEST_NAME, Evidence
 

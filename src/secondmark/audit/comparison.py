@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import counted
 from secondmark.lineage.digests import code_digest
 from secondmark.lineage.runs import Run
+from secondmark.phrases import counted
 from secondmark.reports.documents import run_documents, sealed_source
 from secondmark.schemas.settings import Settings
 

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from secondmark.audit.explanation import Row
-from secondmark.errors import counted, printable
 from secondmark.lineage.runs import Run, whole_run
+from secondmark.phrases import counted, printable
 from secondmark.reports.rendering import records
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
 from secondmark.schemas.settings import Settings

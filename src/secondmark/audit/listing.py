@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from secondmark.errors import InputError, counted, listed, printable
+from secondmark.errors import InputError
 from secondmark.lineage.retention import KINDS
 from secondmark.lineage.runs import Run, open_run
+from secondmark.phrases import counted, listed, printable
 
 
 def describe_runs(out: Path) -> str:

@@ -9,9 +9,9 @@ import pandas as pd
 from secondmark.audit.subjects import find_subject
 from secondmark.errors import InputError
 from secondmark.extracts.earlier import read_earlier
-from secondmark.lineage.folders import write_new_folder
 from secondmark.lineage.inputs import identify_earlier
 from secondmark.lineage.runs import Run, whole_run
+from secondmark.lineage.writing import write_new_folder
 from secondmark.reports.documents import run_documents
 from secondmark.reports.public import public_files
 from secondmark.schemas.settings import ReportSettings, Settings

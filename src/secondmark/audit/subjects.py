@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from shlex import quote
 
 import pandas as pd
 
-from secondmark.errors import InputError, quoted
+from secondmark.errors import InputError
 from secondmark.lineage.runs import Run
+from secondmark.phrases import options_for, quoted
 from secondmark.schemas.layouts import PLACE, UNIT_IDS
 
 PATH = (*UNIT_IDS, "student_id")
@@ -68,11 +68,6 @@ def find_subject(run: Run, given: Ids, line: tuple[str, int] | None = None) -> S
             for ids in choices[:_MOST_CHOICES]
         ),
     )
-
-
-def options_for(ids: Ids) -> str:
-    """As they are typed on the command line."""
-    return " ".join(f"--{name.removesuffix('_id')} {quote(value)}" for name, value in ids.items() if value is not None)
 
 
 def _at_line(run: Run, line: tuple[str, int]) -> Subject:

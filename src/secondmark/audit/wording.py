@@ -5,8 +5,8 @@ from textwrap import fill
 from typing import Any
 
 from secondmark.audit.explanation import Row, surplus
-from secondmark.audit.subjects import PATH, options_for
-from secondmark.errors import counted, place_of, printable
+from secondmark.audit.subjects import PATH
+from secondmark.phrases import counted, options_for, place_of, printable
 
 _SHOWN, _MOST_LISTED, _WIDTH = {"district": 3, "school": 3, "class": 4}, 15, 110
 _ADDED = ("erasures", "ended_right", "edi_expected", "screened_right", "usual_right")

@@ -10,7 +10,8 @@ import click
 
 from secondmark.cli import options
 from secondmark.cli.console import exit_statuses, say
-from secondmark.errors import InputError, counted, printable
+from secondmark.errors import InputError
+from secondmark.phrases import counted, printable
 
 _json = click.option("--json", "as_json", is_flag=True, help="Print everything, as JSON.")
 

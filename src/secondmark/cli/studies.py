@@ -7,7 +7,8 @@ import click
 
 from secondmark.cli import options
 from secondmark.cli.console import announce, exit_statuses, say
-from secondmark.errors import counted
+from secondmark.phrases import counted
+from secondmark.schemas.limits import STUDY_CLASSES, STUDY_DATA_SETS, STUDY_STUDENTS
 from secondmark.stats.simulation.design import MOST_STUDENTS, PRESETS, Tampering
 
 
@@ -76,15 +77,17 @@ def simulate(
 )
 @click.option(
     "--students",
-    type=click.IntRange(1_000, 1_000_000),
+    type=click.IntRange(*STUDY_STUDENTS),
     metavar="N",
     help="In each data set of a paper's study.  [default: as the paper]",
 )
 @click.option("--paper", type=click.Choice(["edi", "tree"]), help="Whose study to repeat.  [default: edi]")
-@click.option("--data-sets", type=click.IntRange(2, 2_000), metavar="N", help="With --paper tree.  [default: 100]")
+@click.option(
+    "--data-sets", type=click.IntRange(*STUDY_DATA_SETS), metavar="N", help="With --paper tree.  [default: 100]"
+)
 @click.option(
     "--classes",
-    type=click.IntRange(1, 2_000),
+    type=click.IntRange(*STUDY_CLASSES),
     metavar="N",
     help="With --run, classes to tamper with in each way.  [default: 100]",
 )

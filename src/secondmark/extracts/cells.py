@@ -6,11 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from secondmark.errors import InputError, counted, quoted
+from secondmark.errors import InputError
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.table import Column
+from secondmark.phrases import counted, quoted
 from secondmark.schemas.input_settings import Darkness
-from secondmark.schemas.layouts import MULTIPLE, OMITTED, is_set, plain_mark
+from secondmark.schemas.layouts import MULTIPLE, OMITTED
+from secondmark.schemas.spelling import is_set, plain_mark
 from secondmark.schemas.stages import Codes
 
 # Real extracts use a handful of marks. Any beyond this many are lumped together, and refused like the rest.

@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from secondmark.errors import InputError, counted, listed, place_of, quoted
+from secondmark.errors import InputError
 from secondmark.extracts.cells import Labels
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms
 from secondmark.extracts.item_rows import ItemRows, number_in_order, place_rows
 from secondmark.extracts.sheets import Sheets, not_given
-from secondmark.schemas.layouts import OMITTED, plain_word
+from secondmark.phrases import counted, listed, place_of, quoted
+from secondmark.schemas.layouts import OMITTED
+from secondmark.schemas.spelling import plain_word
 from secondmark.schemas.stages import Codes
 
 _OTHER, _ANSWER, _CLEAR = 0, 1, 2

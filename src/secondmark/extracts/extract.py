@@ -10,13 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from secondmark.errors import InputError, quoted
+from secondmark.errors import InputError
 from secondmark.extracts.formats.files import is_text, read_tables
 from secondmark.extracts.formats.heading import Heading
 from secondmark.extracts.table import Column, Table
+from secondmark.phrases import quoted
 from secondmark.schemas.input_settings import Layout, Source
-from secondmark.schemas.layouts import EVENT_FIELDS, MARK_FIELDS, SHEET_FIELDS, plain_name
+from secondmark.schemas.layouts import EVENT_FIELDS, MARK_FIELDS, SHEET_FIELDS
 from secondmark.schemas.manifest import InputFile
+from secondmark.schemas.spelling import plain_name
 
 _REMEDY = "Declare the file's layout in the settings: secondmark init drafts it."
 

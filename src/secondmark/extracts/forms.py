@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from secondmark.errors import InputError, quoted
-from secondmark.schemas.layouts import FORM_IDS, MOST_FORMS, PLACE, plain_name
+from secondmark.errors import InputError
+from secondmark.phrases import quoted
+from secondmark.schemas.layouts import FORM_IDS, PLACE
+from secondmark.schemas.limits import MOST_FORMS
+from secondmark.schemas.spelling import plain_name
 from secondmark.stats.models import MOST_ITEMS
 
 Name = tuple[str | None, str | None]

@@ -13,7 +13,7 @@ from secondmark.extracts.extract import find_column, missing_column
 from secondmark.extracts.forms import Item
 from secondmark.extracts.table import Column, Table
 from secondmark.schemas.input_settings import Source
-from secondmark.schemas.layouts import fill_pattern, is_pattern, plain_name
+from secondmark.schemas.spelling import fill_pattern, is_pattern, plain_name
 
 # How far past the key's last item a string is searched for marks that should not be there.
 _SURPLUS = 200

@@ -7,11 +7,13 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
-from secondmark.errors import InputError, counted, listed
+from secondmark.errors import InputError
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms
 from secondmark.extracts.sheets import Sheets, header_rows
-from secondmark.schemas.layouts import OMITTED, SHEET_IDS, plain_name
+from secondmark.phrases import counted, listed, place_of
+from secondmark.schemas.layouts import OMITTED, SHEET_IDS
+from secondmark.schemas.spelling import plain_name
 from secondmark.schemas.stages import Codes
 
 
@@ -70,7 +72,7 @@ def place_rows(extracts: list[Extract], forms: Forms, need_items: NDArray[np.boo
         texts = pd.concat([column.text() for column in columns], ignore_index=True)
         first = _records(extracts)[unmatched].iloc[0]
         raise InputError(
-            f"{first.source_file} line {first.source_line}: the key and the extract name items differently "
+            f"{place_of(first)}: the key and the extract name items differently "
             f"({counted(unmatched.sum(), 'such row')}). "
             f"Only in the key: {listed(names.delete(np.unique(item[item >= 0])))}. "
             f"Only in the extract, for the row's test and form: {listed(texts[unmatched].fillna('').unique())}. "

@@ -7,16 +7,10 @@ import pandas as pd
 from secondmark.extracts.formats.files import read_table
 from secondmark.extracts.table import as_numbers
 from secondmark.schemas.input_settings import KeySettings
-from secondmark.schemas.layouts import (
-    FORM_IDS,
-    KEY_FIELDS,
-    KEY_SEPARATOR,
-    MOST_POSITION,
-    plain_mark,
-    plain_name,
-    plain_word,
-)
+from secondmark.schemas.layouts import FORM_IDS, KEY_FIELDS, KEY_SEPARATOR
+from secondmark.schemas.limits import MOST_POSITION
 from secondmark.schemas.manifest import InputFile
+from secondmark.schemas.spelling import plain_mark, plain_name, plain_word
 
 
 def read_key(file: InputFile, settings: KeySettings) -> pd.DataFrame:

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 
-from secondmark.errors import InputError, listed, quoted
+from secondmark.errors import InputError
 from secondmark.extracts.formats.files import read_table
 from secondmark.extracts.table import as_numbers, unguarded
-from secondmark.schemas.layouts import NORM_IDS, plain_name
+from secondmark.phrases import listed, quoted
+from secondmark.schemas.layouts import NORM_IDS
 from secondmark.schemas.manifest import InputFile
+from secondmark.schemas.spelling import plain_name
 from secondmark.schemas.stages import Norms
 from secondmark.stats.screen.norm import PARAMETERS
 

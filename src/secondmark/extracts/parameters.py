@@ -4,12 +4,14 @@ import re
 
 import pandas as pd
 
-from secondmark.errors import InputError, listed
+from secondmark.errors import InputError
 from secondmark.extracts.formats.files import read_table
 from secondmark.extracts.forms import form_name, scopes
 from secondmark.extracts.table import Table, as_numbers, unguarded
-from secondmark.schemas.layouts import FORM_IDS, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS, plain_mark, plain_name
+from secondmark.phrases import listed
+from secondmark.schemas.layouts import FORM_IDS, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS
 from secondmark.schemas.manifest import InputFile
+from secondmark.schemas.spelling import plain_mark, plain_name
 
 _IDS = (*FORM_IDS, "item_id")
 

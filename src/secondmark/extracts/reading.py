@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import InputError, listed
+from secondmark.errors import InputError
 from secondmark.extracts.cells import Labels
 from secondmark.extracts.events import read_events
 from secondmark.extracts.extract import Extract, open_extracts
@@ -17,9 +17,10 @@ from secondmark.extracts.long import read_long
 from secondmark.extracts.parameters import match_parameters, read_parameters
 from secondmark.extracts.sheets import Sheets, malformed_sheets, stack
 from secondmark.extracts.wide import read_wide
-from secondmark.schemas.layouts import is_set
+from secondmark.phrases import listed
 from secondmark.schemas.manifest import InputFile
 from secondmark.schemas.settings import Settings
+from secondmark.schemas.spelling import is_set
 from secondmark.schemas.stages import Marks
 
 

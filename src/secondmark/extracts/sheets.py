@@ -9,7 +9,8 @@ from pandas.api.types import union_categoricals
 
 from secondmark.errors import InputError
 from secondmark.extracts.extract import Extract
-from secondmark.schemas.layouts import MOST_CELLS, NOT_GIVEN, OMITTED, PLACE, SHEET_FIELDS
+from secondmark.schemas.layouts import NOT_GIVEN, OMITTED, PLACE, SHEET_FIELDS
+from secondmark.schemas.limits import MOST_CELLS
 from secondmark.schemas.stages import Codes
 
 

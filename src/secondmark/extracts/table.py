@@ -12,8 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import DTypeLike, NDArray
 
-from secondmark.errors import InputError, counted, listed
-from secondmark.schemas.layouts import FORMULA_START, MOST_COLUMNS, plain_name
+from secondmark.errors import InputError
+from secondmark.phrases import counted, listed
+from secondmark.schemas.layouts import FORMULA_START
+from secondmark.schemas.limits import MOST_COLUMNS
+from secondmark.schemas.spelling import plain_name
 from secondmark.schemas.stages import Codes
 
 _INVISIBLE = r"[\x{ad}\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}]"

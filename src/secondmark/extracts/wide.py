@@ -2,14 +2,16 @@
 
 import numpy as np
 
-from secondmark.errors import InputError, listed
+from secondmark.errors import InputError
 from secondmark.extracts.cells import Cells, Labels
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms, Item
 from secondmark.extracts.item_columns import ByHeader, InString, ItemColumns, item_columns
 from secondmark.extracts.sheets import Sheets, header_rows, not_given, whole_sheet_records
+from secondmark.phrases import listed
 from secondmark.schemas.input_settings import Layout, Source
-from secondmark.schemas.layouts import ERASED_SUFFIX, MARK_FIELDS, is_pattern
+from secondmark.schemas.layouts import ERASED_SUFFIX, MARK_FIELDS
+from secondmark.schemas.spelling import is_pattern
 from secondmark.schemas.stages import Codes
 
 _FEWEST_TRIMMED = 3

@@ -1,6 +1,5 @@
 """Dask as a map over shards."""
 
-import logging
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -11,35 +10,22 @@ from pathlib import Path
 from typing import Any, Self
 from uuid import uuid4
 
-import dask
-from dask.system import CPU_COUNT
-from distributed import Client, Future, KilledWorker, LocalCluster, Security
+from distributed import Client, Future, KilledWorker
 from distributed.comm.core import CommClosedError
 
 from secondmark.errors import ServiceError
+from secondmark.flows.clients import open_client
 from secondmark.flows.on_worker import Held, run_step, use_one_thread
 from secondmark.lineage.digests import source_digest
-from secondmark.lineage.folders import draft_folder
 from secondmark.schemas.form import ClusterOptions
 
-# Nobody watches this cluster, so it serves nothing over HTTP and does not profile itself.
-_LOCAL_CONFIG = {
-    "distributed.scheduler.http.routes": [],
-    "distributed.worker.http.routes": [],
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.system-monitor.gil.enabled": False,
-}
-_CONNECT_SECONDS, _LOOK_SECONDS, _WORKERLESS_SECONDS = 10, 5, 120
+_LOOK_SECONDS, _WORKERLESS_SECONDS = 5, 120
 _SHARDS_A_THREAD = 2
 Step = Callable[[list[Any]], list[Any]]
 
 
 class Cluster:
-    """A ShardMap that runs on the given scheduler, or on local workers. It starts when the first shard arrives.
-
-    Local workers are threads of this process: the numerical loops release the GIL, start-up takes a tenth of the
-    time, and no worker can outlive a killed run.
-    """
+    """A ShardMap that runs on the given scheduler, or on local workers. It starts when the first shard arrives."""
 
     def __init__(self, out: Path, options: ClusterOptions) -> None:
         use_one_thread()
@@ -58,7 +44,7 @@ class Cluster:
         self._resources.close()
 
     def __call__(self, function: Callable[[Any], Any], shards: Iterable[Any]) -> Iterator[Any]:
-        client = self._client = self._client or (self._connect() if self._options.scheduler else self._start())
+        client = self._client = self._client or open_client(self._out, self._options, self._resources)
         step = partial(run_step, source_digest(), function)
         try:
             if isinstance(shards, list):
@@ -115,37 +101,6 @@ class Cluster:
             elif time.monotonic() > deadline:
                 raise ServiceError(f"The Dask scheduler at {self._options.scheduler} has no workers. Start some.")
         return list(client.gather(futures))
-
-    def _connect(self) -> Client:
-        options, security = self._options, None
-        if options.has_tls:
-            files = {"tls_client_cert": options.tls_cert, "tls_client_key": options.tls_key or None}
-            security = Security(require_encryption=True, tls_ca_file=options.tls_ca_file, **files)
-        try:
-            client = Client(options.scheduler, security=security, set_as_default=False, timeout=_CONNECT_SECONDS)
-        except (OSError, ValueError, TypeError) as error:
-            raise ServiceError(
-                f"No Dask scheduler accepts us at {options.scheduler}. Check --scheduler and any TLS certificates."
-            ) from error
-        return self._resources.enter_context(client)
-
-    def _start(self) -> Client:
-        scratch = self._resources.enter_context(draft_folder(self._out))
-        self._resources.enter_context(dask.config.set(_LOCAL_CONFIG | {"temporary-directory": str(scratch)}))
-        local = LocalCluster(
-            n_workers=self._options.workers or CPU_COUNT,
-            threads_per_worker=1,
-            processes=False,
-            memory_limit=None,
-            host="127.0.0.1",
-            # Dask's ports run whatever code they are sent, so they accept only this run's own certificate.
-            protocol="tls://",
-            security=True,
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
-            silence_logs=logging.ERROR,
-        )
-        return self._resources.enter_context(Client(self._resources.enter_context(local), set_as_default=False))
 
 
 def _threads(client: Client) -> list[str | None]:

@@ -11,13 +11,14 @@ from prefect.client.schemas.objects import FlowRun
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Scheduled
 
-from secondmark.errors import InputError, StageError, counted
+from secondmark.errors import InputError, StageError
 from secondmark.extracts.settings import read_settings
 from secondmark.flows.attempts import SEALED, attempt, close_dead_attempts
 from secondmark.flows.names import ANALYSIS, INBOX_FLOW, run_name
 from secondmark.lineage.folders import lock
 from secondmark.lineage.inbox import Delivery, Receipt, look_at, read_receipt, ready_deliveries, write_receipt
 from secondmark.lineage.runs import open_run
+from secondmark.phrases import counted
 from secondmark.schemas import form
 from secondmark.tasks.origin import STARTED_BY
 

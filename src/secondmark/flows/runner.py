@@ -18,7 +18,7 @@ from prefect.runner import Runner
 from prefect.types.entrypoint import EntrypointType
 from tzlocal import get_localzone_name
 
-from secondmark.errors import InputError, ServiceError, quoted
+from secondmark.errors import InputError, ServiceError
 from secondmark.flows.attempts import SERVICE_VARIABLE, close_all_runs, close_dead_attempts
 from secondmark.flows.inbox import look
 from secondmark.flows.names import ANALYSIS, INBOX
@@ -26,6 +26,7 @@ from secondmark.flows.notice import Notice, post_notice
 from secondmark.flows.pipeline import analyse
 from secondmark.flows.server import Server
 from secondmark.flows.service import Service
+from secondmark.phrases import quoted
 
 # Each analysis uses every core, and the memory of its own administration.
 _RUNS_AT_ONCE = 2

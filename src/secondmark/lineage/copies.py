@@ -8,7 +8,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from secondmark.errors import InputError
+from secondmark.errors import changed_since_sealed, changed_while_read
 from secondmark.lineage.folders import draft_folder, lock, private_folder
 from secondmark.schemas.manifest import InputFile
 
@@ -46,9 +46,7 @@ def keep_copy(out: Path, file: InputFile) -> None:
                     digest.update(chunk)
                     packed.write(chunk)
             if digest.hexdigest() != file.sha256:
-                raise InputError(
-                    f"{file.name}: the file changed while it was being read. Run again once it is complete."
-                )
+                raise changed_while_read(file.name)
             private_folder(private_folder(out, "store"), "inputs")
             (draft / "copy").replace(copy)
 
@@ -70,5 +68,5 @@ def unpack_copy(run: Path, file: InputFile, target: Path) -> InputFile:
         with gzip.open(copy) as content, target.open("wb") as plain:
             shutil.copyfileobj(content, plain, _CHUNK)
     except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error):
-        raise InputError(f"{copy}: changed or removed since the run was sealed. Restore it from a copy.") from None
+        raise changed_since_sealed(copy) from None
     return file.model_copy(update={"path": str(target)})

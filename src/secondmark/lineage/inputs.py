@@ -6,10 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from secondmark.errors import InputError
+from secondmark.errors import InputError, changed_since_sealed
 from secondmark.lineage.digests import file_digest
 from secondmark.lineage.runs import open_run, whole_run
-from secondmark.schemas.layouts import MOST_FILE_BYTES
+from secondmark.schemas.limits import MOST_FILE_BYTES
 from secondmark.schemas.manifest import MANIFEST_NAME, InputFile
 
 
@@ -61,7 +61,7 @@ def identify_earlier(runs: Sequence[str]) -> list[InputFile]:
         name = "earlier/" + re.sub(r"[^\w -]", "_", label.strip() or run.manifest.run_id)[:60] + ".parquet"
         files.append(identify_file(run.path.absolute() / "tables" / "schools.parquet", "earlier", name))
         if files[-1].sha256 != run.tables.digests["schools"]:
-            raise InputError(f"{files[-1].path}: changed since the run was sealed. Restore it from a copy.")
+            raise changed_since_sealed(files[-1].path)
     if len({file.name for file in files}) < len(files):
         raise InputError("Two earlier runs have the same label. Give each its own, as in 2025=FOLDER.")
     return files

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from secondmark.lineage.folders import write_files
+from secondmark.lineage.writing import write_files
 from secondmark.schemas.stages import Documents
 from secondmark.stats.shards import on_every_core
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from secondmark.lineage.digests import code_digest, folder_digests, value_digest
 from secondmark.lineage.folders import draft_folder, lock, private_folder
 from secondmark.lineage.results import read_result, write_result
-from secondmark.lineage.runs import Tables
+from secondmark.lineage.tables import Tables
 from secondmark.schemas.manifest import InputFile, StageRecord
 
 Result = TypeVar("Result")

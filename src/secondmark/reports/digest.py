@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from secondmark.errors import counted, without_records
+from secondmark.phrases import counted, without_records
 from secondmark.reports.summary import LEVELS, exclusions_by_reason
 from secondmark.schemas.layouts import FORM_IDS, OWN_NAMES
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 
 import pandas as pd
 
-from secondmark.errors import InputError, listed
+from secondmark.errors import InputError
+from secondmark.phrases import listed
 from secondmark.reports.csv_files import as_csv, csv_files
 from secondmark.reports.page import render_page
 from secondmark.reports.reading import page_tables
@@ -14,8 +15,8 @@ from secondmark.reports.school.view import school_views
 from secondmark.reports.school.words import page_stem
 from secondmark.reports.study import render_study
 from secondmark.reports.workbook import write_workbook
-from secondmark.schemas.layouts import plain_name
 from secondmark.schemas.settings import Settings, StudySettings
+from secondmark.schemas.spelling import plain_name
 from secondmark.schemas.stages import Files, StoredTables
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from secondmark.errors import counted
+from secondmark.phrases import counted
 
 
 def render(template: str, **values: Any) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from secondmark.errors import counted, other_lines, quoted
+from secondmark.phrases import counted, other_lines, place_of, quoted
 from secondmark.schemas.layouts import NORM_IDS, PLACE
 
 LEVELS = {"schools": "school", "classes": "class", "districts": "district", "students": "sheet"}
@@ -22,9 +22,7 @@ def describe_input(files: pd.DataFrame, exclusions: pd.DataFrame, sheets: int) -
     read = f"Read {counted(files['records'].sum(), 'row')} from {counted(len(files), 'file')}"
     lines = [f"{read}: {counted(sheets, 'sheet')} to analyse, {counted(len(exclusions), 'row')} left out."]
     return lines + [
-        f"Left out {counted(left.rows, 'row')}, from {left.source_file} line {left.source_line}: {left.reason}. "
-        + left.remedy
-        + left.others
+        f"Left out {counted(left.rows, 'row')}, from {place_of(left)}: {left.reason}. " + left.remedy + left.others
         for left in exclusions_by_reason(exclusions).itertuples()
     ]
 

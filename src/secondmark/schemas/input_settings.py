@@ -5,19 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from secondmark.errors import listed
-from secondmark.schemas.layouts import (
-    MOST_COLUMNS,
-    MOST_LINE_BYTES,
-    MULTIPLE,
-    NOT_GIVEN,
-    NOT_REACHED,
-    OMITTED,
-    ExtractField,
-    KeyField,
-    plain_mark,
-)
+from secondmark.phrases import listed
+from secondmark.schemas.layouts import MULTIPLE, NOT_GIVEN, NOT_REACHED, OMITTED, ExtractField, KeyField
+from secondmark.schemas.limits import MOST_COLUMNS, MOST_LINE_BYTES
 from secondmark.schemas.section import Section, Text, Texts
+from secondmark.schemas.spelling import plain_mark
 
 
 class MarkSettings(Section):

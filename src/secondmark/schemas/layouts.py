@@ -1,7 +1,5 @@
-"""The fields of extracts, keys and item parameter files, and the limits on them."""
+"""The fields of extracts, keys and item parameter files."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Literal, get_args
 
@@ -41,51 +39,6 @@ FORMULA_START = "=+-@\t\r"
 OMITTED, NOT_GIVEN, UNKNOWN, MULTIPLE, NOT_REACHED = -1, -2, -3, -4, -5
 NO_ANSWERS = {"omitted": OMITTED, "multiple": MULTIPLE, "not_reached": NOT_REACHED, "not_given": NOT_GIVEN}
 
-MOST_FILE_BYTES = 4 * 2**30
-# A packed file may grow by this factor, or to the size below if that is more.
-MOST_UNPACKING_RATIO, ANY_UNPACKED_BYTES = 200, 2**28
-MOST_LINE_BYTES = 2**20
-MOST_COLUMNS = 20_000
-MOST_WORKSHEET_CELLS = 10**8
-MOST_FORMS = 1_000
-MOST_POSITION = 10_000
-MOST_CELLS = 2 * 10**9
-
-_PLACEHOLDER = re.compile(r"\{(?:(item)|position(?::0(\d))?)\}")
-
-
-def is_pattern(header: str) -> bool:
-    return bool(_PLACEHOLDER.search(header))
-
-
-def fill_pattern(header: str, item: str, position: int) -> str:
-    """One item's header, from a pattern with {item}, {position} or, for leading zeros, {position:02}."""
-    return _PLACEHOLDER.sub(lambda found: item if found[1] else str(position).zfill(int(found[2] or 0)), header)
-
-
-def plain_name(name: str) -> str:
-    """A column or item name with its letter case and spacing set aside."""
-    return re.sub(r"\s+", "_", unicodedata.normalize("NFC", name).strip().casefold())
-
-
-def plain_word(text: str) -> str:
-    """A role or an event with its letter case and punctuation set aside."""
-    return re.sub(r"[\W_]+", "", text.casefold())
-
-
-def plain_mark(text: str) -> str:
-    """A mark with its letter case, padding and number format (01, 1.0) set aside."""
-    return re.sub(r"^0*([1-9][0-9]*|0)(?:[.,]0+)?$", r"\1", text.strip().upper())
-
-
-def listed_marks(mark: str) -> set[str]:
-    """The options in a plain mark such as CE, A|B, [A|B] or 1|3. Bare digits may be a code, unless they are 1234."""
-    parts = re.split(r"[|,;/+& ]+", mark.strip("[]() "))
-    if len(parts) == 1 and (parts[0].isalpha() or (len(parts[0]) > 3 and "123456789".startswith(parts[0]))):
-        parts = list(parts[0])
-    is_list = 1 < len(parts) == len(set(parts)) and all(re.fullmatch("[A-L]|[0-9]{1,2}", part) for part in parts)
-    return set(parts) if is_list else set()
-
 
 def right_options(keys: Iterable[str | float], options: Sequence[str]) -> NDArray[np.bool_]:
     """Items x options: which are right."""
@@ -93,7 +46,3 @@ def right_options(keys: Iterable[str | float], options: Sequence[str]) -> NDArra
     return np.array([[option in own for option in options] for own in answers], bool).reshape(
         len(answers), len(options)
     )
-
-
-def is_set(flag: str) -> bool:
-    return plain_mark(flag) not in {"", "0", "-", ".", "N", "NO", "F", "FALSE", "NA", "N/A", "NONE", "NULL"}

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from secondmark.schemas.layouts import MOST_POSITION, UNIT_IDS
+from secondmark.schemas.layouts import UNIT_IDS
+from secondmark.schemas.limits import MOST_POSITION
 
 Outcome = Literal["stop", "exclude", "skip", "warn"]
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator
 
 from secondmark.schemas.input_settings import KeySettings, Layouts, MarkSettings
+from secondmark.schemas.limits import STUDY_CLASSES, STUDY_DATA_SETS, STUDY_STUDENTS
 from secondmark.schemas.section import Section, Texts
 
 ModelName = Literal["nrm", "3pl", "2pl", "rasch"]
@@ -95,10 +96,17 @@ class StudySettings(Section):
     seed: int = Field(default=1, ge=0, description="The same seed gives the same study.")
     paper: Literal["edi", "tree"] = Field(default="edi", description="Whose study to repeat, unless a run is studied.")
     students: int | None = Field(
-        default=None, ge=1_000, le=1_000_000, description="In a data set. Unset: as the paper."
+        default=None, ge=STUDY_STUDENTS[0], le=STUDY_STUDENTS[1], description="In a data set. Unset: as the paper."
     )
-    data_sets: int = Field(default=100, ge=2, le=2_000, description="In the tree paper's study.")
-    classes: int = Field(default=100, ge=1, le=2_000, description="Tampered with in each way, in the study of a run.")
+    data_sets: int = Field(
+        default=100, ge=STUDY_DATA_SETS[0], le=STUDY_DATA_SETS[1], description="In the tree paper's study."
+    )
+    classes: int = Field(
+        default=100,
+        ge=STUDY_CLASSES[0],
+        le=STUDY_CLASSES[1],
+        description="Tampered with in each way, in the study of a run.",
+    )
 
 
 class Settings(Section):

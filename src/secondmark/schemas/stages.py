@@ -1,4 +1,4 @@
-"""What each stage hands to the next. The store saves frames as Parquet, arrays as .npy and the rest as JSON."""
+"""What each stage hands to the next."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass

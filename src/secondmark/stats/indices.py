@@ -56,6 +56,11 @@ def state_z(wrong_to_right: Floats, test: Integers, unit: Integers, units: int) 
     return ratio(group_sums(unit, deviation, units), np.sqrt(group_sums(unit, variance, units)))
 
 
+def state_flagged(z: Floats, limit: float, of_sheets: bool) -> Booleans:
+    """A sheet must pass its limit, and a group reach it. A count exactly on a limit must not cross it by rounding."""
+    return z.round(9) > limit if of_sheets else z.round(9) >= limit
+
+
 def l_index(items: Items, responses: Integers, erased: Booleans) -> Floats:
     """Signed root of the likelihood ratio of two abilities, erased and other items, against one.
 

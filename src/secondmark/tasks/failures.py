@@ -8,8 +8,9 @@ from pathlib import Path
 import httpx
 from prefect.runtime import flow_run
 
-from secondmark.errors import Cause, InputError, ServiceError, StageError, without_records
+from secondmark.errors import Cause, InputError, ServiceError, StageError
 from secondmark.lineage.folders import private_folder
+from secondmark.phrases import without_records
 from secondmark.schemas.layouts import OWN_NAMES
 
 _MOST_PROBLEMS = 10

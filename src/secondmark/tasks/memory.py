@@ -1,5 +1,6 @@
 """How a run's process gets its memory and gives it back."""
 
+import atexit
 import ctypes
 import gc
 import os
@@ -19,8 +20,9 @@ def prepare_memory() -> None:
 
     It has to come before Arrow is loaded. The variables carry it to the processes of a service's runs.
     """
-    # Loading a library makes many objects and frees few, so collecting often only costs time.
+    # Loading a library makes many objects and frees few, so collecting often, or at the end, only costs time.
     gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if _LIBC and hasattr(_LIBC, "malloc_trim"):
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         for name, (number, value) in _MALLOC.items():

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from secondmark.errors import listed
+from secondmark.phrases import listed
 from secondmark.schemas.layouts import FORM_IDS, PLACE, SHEET_IDS
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.validation.suites import Breach

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import listed, quoted
+from secondmark.phrases import listed, place_of, quoted
 from secondmark.schemas.layouts import NORM_IDS
 from secondmark.stats.batches import compare_batches
 
@@ -30,7 +30,7 @@ def review_batches(sheets: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     unscanned = _files_without_erasures(sheets)
     named = table[table["note"].notna() & (table["batch"].notna() | (table["erasures"] > 0) | (not unscanned))]
     warnings = [
-        f"{odd.source_file} line {odd.source_line}: "
+        f"{place_of(odd)}: "
         f"{'this file' if pd.isna(odd.batch) else f'batch {quoted(odd.batch)}'} has {odd.note} "
         f"({odd.erasure_rate:.1%} of its answers are erased and {odd.multiple_rate:.1%} multiple). "
         "Check the scanner's thresholds before acting on a flag there."

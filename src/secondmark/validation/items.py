@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import counted, listed, quoted
+from secondmark.phrases import counted, listed, place_of, quoted
 from secondmark.schemas.layouts import KEY_SEPARATOR
 from secondmark.schemas.stages import Codes
 
@@ -25,7 +25,7 @@ def review_items(
     reasons[any_counts] = "any answer counts as right"
     if reasons.notna().all():
         problems.append(
-            f"{items['source_file'].iloc[0]} line {items['source_line'].iloc[0]}: no item of this test can be used, "
+            f"{place_of(items.iloc[0])}: no item of this test can be used, "
             f"the first because {reasons.iloc[0]}. Check the key and the columns of erased marks."
         )
     return reasons, problems
@@ -63,7 +63,7 @@ def _missing_options(items: pd.DataFrame, options: list[str], final: Codes, give
         needed = {options[code] for code in np.flatnonzero(np.bincount(marks[marks >= 0]))}
         if missing := sorted(needed.union(str(item["key"]).split(KEY_SEPARATOR)) - set(rows["option"])):
             problems.append(
-                f"{rows['source_file'].iloc[0]} line {rows['source_line'].iloc[0]}: item {quoted(item['item_id'])} has "
+                f"{place_of(rows.iloc[0])}: item {quoted(item['item_id'])} has "
                 f"no parameters for {listed(missing)}, which the key or the extract uses. Add a row for each option."
             )
     return problems

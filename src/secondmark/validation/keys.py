@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import counted, listed, place_of, quoted
+from secondmark.phrases import counted, listed, place_of, quoted
 from secondmark.schemas.layouts import right_options
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.stats.keys import check_key, find_shift

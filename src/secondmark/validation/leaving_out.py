@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import listed, quoted
+from secondmark.phrases import listed, quoted
 from secondmark.schemas.layouts import UNIT_IDS
 from secondmark.schemas.settings import LeaveOutSettings
 from secondmark.schemas.stages import Codes

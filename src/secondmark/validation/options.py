@@ -7,9 +7,10 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import listed, quoted
+from secondmark.phrases import listed, place_of, quoted
 from secondmark.schemas.input_settings import MarkSettings
-from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, NOT_GIVEN, OMITTED, UNKNOWN, listed_marks, plain_mark
+from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, NOT_GIVEN, OMITTED, UNKNOWN
+from secondmark.schemas.spelling import listed_marks, plain_mark
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.stats.models import MOST_OPTIONS
 
@@ -102,7 +103,7 @@ def _infer_options(keyed: set[str], seen: set[str]) -> set[str]:
 
 def _key_problems(items: pd.DataFrame, options: list[str]) -> list[str]:
     problems = [
-        f"{item.source_file} line {item.source_line}: the key of item {quoted(item.item_id)} is {quoted(item.key)}, "
+        f"{place_of(item)}: the key of item {quoted(item.item_id)} is {quoted(item.key)}, "
         f"but the options are {listed(options)}. Correct it, and write two right answers as A|C."
         for item in items[items["counted"]].dropna(subset="key").itertuples()
         if not set(item.key.split(KEY_SEPARATOR)) <= set(options)

@@ -14,7 +14,7 @@ from great_expectations.data_context.types.base import (
 from great_expectations.expectations.expectation_configuration import ExpectationConfiguration
 from numpy.typing import NDArray
 
-from secondmark.errors import counted, other_lines, quoted
+from secondmark.phrases import counted, other_lines, place_of, quoted
 from secondmark.schemas.layouts import PLACE
 from secondmark.schemas.rules import Rule
 
@@ -34,7 +34,7 @@ class Breach:
         fault = self.rule.fault.format(**{name: quoted(str(first.get(name))) for name in ("item_id", "role")})
         cases = counted(len(self.rows), f"such {noun}")
         others = other_lines(places["source_file"], places["source_line"], len(places))
-        return f"{first['source_file']} line {first['source_line']}: {fault} ({cases}). {self.rule.remedy}{others}"
+        return f"{place_of(first)}: {fault} ({cases}). {self.rule.remedy}{others}"
 
 
 def check(frame: pd.DataFrame, rules: Sequence[Rule]) -> list[Breach]:

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from secondmark.errors import counted, listed, other_lines, quoted
-from secondmark.schemas.layouts import OMITTED, UNKNOWN, fill_pattern
+from secondmark.phrases import counted, listed, other_lines, place_of, quoted
+from secondmark.schemas.layouts import OMITTED, UNKNOWN
 from secondmark.schemas.rules import UNKNOWN_MARK_RULE
+from secondmark.schemas.spelling import fill_pattern
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.validation.options import Decoded
 
@@ -40,6 +41,6 @@ def _describe(marks: Marks, decoded: Decoded, field: str, mark: str, records: pd
         within = f"column {quoted(fill_pattern(header, item['item_id'], item['sheet_position']))}"
     fault = UNKNOWN_MARK_RULE.fault.format(mark=quoted(mark), options=listed(decoded.options[form]))
     return (
-        f"{first['source_file']} line {first['source_line']}, {within}: {fault} ({counted(len(records), 'such row')}). "
+        f"{place_of(first)}, {within}: {fault} ({counted(len(records), 'such row')}). "
         f"{UNKNOWN_MARK_RULE.remedy}{other_lines(records['source_file'], records['source_line'], len(records))}"
     )

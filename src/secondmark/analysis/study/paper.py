@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from secondmark.schemas.published import ALPHAS, CELL, alpha_name, published_figures
 from secondmark.schemas.settings import StudySettings
 from secondmark.schemas.stages import Results
-from secondmark.schemas.studies import ALPHAS, CELL, STUDY_TABLES, alpha_name, published_figures
+from secondmark.schemas.studies import STUDY_TABLES
 from secondmark.schemas.tables import conform_tables
 from secondmark.stats.indices import CONTINUITY_CORRECTION
 from secondmark.stats.shards import ShardMap

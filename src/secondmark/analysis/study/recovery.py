@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from secondmark.schemas.published import PUBLISHED_BIASES, PUBLISHED_FEATURES
 from secondmark.schemas.settings import StudySettings
 from secondmark.schemas.stages import Results
-from secondmark.schemas.studies import PUBLISHED_BIASES, PUBLISHED_FEATURES, STUDY_TABLES
+from secondmark.schemas.studies import STUDY_TABLES
 from secondmark.schemas.tables import conform_tables
 from secondmark.stats.shards import ShardMap
 from secondmark.stats.study.recovery import ITEMS, STUDENTS, study_recovery

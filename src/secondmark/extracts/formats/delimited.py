@@ -16,7 +16,8 @@ from secondmark.errors import InputError
 from secondmark.extracts.formats.heading import SEARCHED_ROWS, Heading
 from secondmark.extracts.formats.text import LINE_BREAK, cut_short
 from secondmark.extracts.table import Table, require_width
-from secondmark.schemas.layouts import MOST_LINE_BYTES, plain_name
+from secondmark.schemas.limits import MOST_LINE_BYTES
+from secondmark.schemas.spelling import plain_name
 
 _DELIMITERS = ",;\t|"
 _POOLED = pa.dictionary(pa.int32(), pa.string())

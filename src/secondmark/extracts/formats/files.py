@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow.compute as pc
 
-from secondmark.errors import InputError, listed
+from secondmark.errors import InputError, changed_while_read
 from secondmark.extracts.formats.delimited import read_delimited
 from secondmark.extracts.formats.fixed_width import read_fixed_width
 from secondmark.extracts.formats.heading import Heading
@@ -15,8 +15,9 @@ from secondmark.extracts.formats.parquet import read_parquet
 from secondmark.extracts.formats.text import as_utf8
 from secondmark.extracts.formats.workbooks import read_workbook
 from secondmark.extracts.table import Table
-from secondmark.schemas.layouts import plain_name
+from secondmark.phrases import listed
 from secondmark.schemas.manifest import InputFile
+from secondmark.schemas.spelling import plain_name
 
 _PARQUET, _WORKBOOKS = (".parquet", ".pq"), (".xlsx", ".xlsm", ".xls")
 
@@ -59,7 +60,7 @@ def _suffix(file: InputFile) -> str:
 def read_bytes(file: InputFile) -> bytes:
     content = Path(file.path).read_bytes()
     if hashlib.sha256(content).hexdigest() != file.sha256:
-        raise InputError(f"{file.name}: the file changed while it was being read. Run again once it is complete.")
+        raise changed_while_read(file.name)
     return gunzip(file.name, content) if file.name.lower().endswith(".gz") else content
 
 

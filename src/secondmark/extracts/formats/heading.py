@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import mode
 
-from secondmark.errors import InputError, quoted
-from secondmark.schemas.layouts import plain_name
+from secondmark.errors import InputError
+from secondmark.phrases import quoted
+from secondmark.schemas.spelling import plain_name
 
 SEARCHED_ROWS = 50
 

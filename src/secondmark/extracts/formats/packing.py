@@ -5,7 +5,7 @@ import zlib
 from io import BytesIO
 
 from secondmark.errors import InputError
-from secondmark.schemas.layouts import ANY_UNPACKED_BYTES, MOST_FILE_BYTES, MOST_UNPACKING_RATIO
+from secondmark.schemas.limits import ANY_UNPACKED_BYTES, MOST_FILE_BYTES, MOST_UNPACKING_RATIO
 
 
 def gunzip(name: str, content: bytes) -> bytes:

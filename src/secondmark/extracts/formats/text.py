@@ -3,7 +3,7 @@
 from bs4.dammit import UnicodeDammit
 
 from secondmark.errors import InputError
-from secondmark.schemas.layouts import MOST_LINE_BYTES
+from secondmark.schemas.limits import MOST_LINE_BYTES
 
 LINE_BREAK = r"\r\n|\r|\n"
 

@@ -12,11 +12,13 @@ import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from secondmark.errors import InputError, listed, quoted
+from secondmark.errors import InputError
 from secondmark.extracts.formats.heading import SEARCHED_ROWS, Heading
 from secondmark.extracts.formats.packing import require_room
 from secondmark.extracts.table import Table
-from secondmark.schemas.layouts import MOST_WORKSHEET_CELLS, plain_name
+from secondmark.phrases import listed, quoted
+from secondmark.schemas.limits import MOST_WORKSHEET_CELLS
+from secondmark.schemas.spelling import plain_name
 
 
 def read_workbook(name: str, content: bytes, heading: Heading) -> list[Table]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from secondmark.extracts.starter.marks import Family, assign_fields, tally
 from secondmark.extracts.table import Column, Table
-from secondmark.schemas.layouts import plain_name, plain_word
+from secondmark.schemas.spelling import plain_name, plain_word
 
 _ID = "(id|code|no|nr|num|number)?"
 _HEADERS = {

@@ -7,17 +7,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from secondmark.errors import quoted
 from secondmark.extracts.formats.files import is_text, read_tables
 from secondmark.extracts.formats.heading import Heading, NoHeader
 from secondmark.extracts.starter.columns import guess_columns, is_recognised, lacks_header
 from secondmark.extracts.starter.marks import Family, guess_codes
 from secondmark.extracts.starter.spans import guess_spans
 from secondmark.extracts.table import Table
+from secondmark.phrases import quoted
 from secondmark.schemas.input_settings import Layout
-from secondmark.schemas.layouts import ERASED_SUFFIX, plain_name
+from secondmark.schemas.layouts import ERASED_SUFFIX
 from secondmark.schemas.manifest import InputFile
 from secondmark.schemas.settings import Settings
+from secondmark.schemas.spelling import plain_name
 
 _USUAL = {"final": "{item}", "erased": "{item}" + ERASED_SUFFIX}
 _MOST_CODES = 12

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase, hexdigits
 from typing import Any
 
-from secondmark.schemas.layouts import listed_marks, plain_mark
+from secondmark.schemas.spelling import listed_marks, plain_mark
 
 FILLERS = ("", "-", ".", "_")
 _SEQUENCES = (ascii_uppercase[:12], "123456789")

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import pandas as pd
 
-from secondmark.errors import counted, printable
+from secondmark.phrases import counted, printable
 from secondmark.reports.rendering import records
 from secondmark.reports.school.words import Row
-from secondmark.schemas.layouts import plain_name
+from secondmark.schemas.spelling import plain_name
 
 _SIGNS = {"wrong_to_right": "\N{BLACK SQUARE}", "right_to_wrong": "\N{WHITE DOWN-POINTING TRIANGLE}"}
 _OTHER, _SET_ASIDE = "\N{WHITE CIRCLE}", "~"

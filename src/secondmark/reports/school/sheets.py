@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from secondmark.errors import counted, place_of
+from secondmark.phrases import counted, place_of
 from secondmark.reports.rendering import number
 from secondmark.reports.school.words import Row, class_title, section, surplus
-from secondmark.schemas.layouts import plain_name
 from secondmark.schemas.settings import Settings
+from secondmark.schemas.spelling import plain_name
 
 SCORES_NOTE = "Without the changes, each erased mark counts as the answer. Most changes are a student's own."
 _MOST_PULLED, _MOST_CROSSED, _LEAST_SURPLUS = 60, 100, 2
@@ -14,9 +14,8 @@ _MOST_PULLED, _MOST_CROSSED, _LEAST_SURPLUS = 60, 100, 2
 
 def score_rows(sheets: list[Row], settings: Settings) -> list[Row]:
     rows = []
-    for test in sorted({sheet["test_id"] for sheet in sheets}, key=str):
+    for test, cut in _cuts(sheets, settings).items():
         own = [sheet for sheet in sheets if sheet["test_id"] == test]
-        cut = _cut(own[0], settings)
         before, after = (sum(sheet[name] for sheet in own) / len(own) for name in ("score_before", "score"))
         counts = {
             "Cut score": cut or 0,
@@ -32,7 +31,8 @@ def score_rows(sheets: list[Row], settings: Settings) -> list[Row]:
 
 
 def crossers(sheets: list[Row], settings: Settings) -> Iterator[Row]:
-    if crossed := [sheet for sheet in sheets if _crosses(sheet, _cut(sheet, settings)) > 0]:
+    cuts = _cuts(sheets, settings)
+    if crossed := [sheet for sheet in sheets if _crosses(sheet, cuts[sheet["test_id"]]) > 0]:
         rows = list(map(_sheet_row, sorted(crossed, key=surplus, reverse=True)[:_MOST_CROSSED]))
         note = f"Shown: {len(rows):,} of {len(crossed):,}. Honest changes cross the cut too, so this accuses no one."
         yield section("crossed", "Students whom the changes took up to the cut score", rows, note)
@@ -48,9 +48,11 @@ def sheets_to_pull(sheets: list[Row]) -> Iterator[Row]:
     yield section("pull", "Sheets to pull", list(map(_sheet_row, chosen[:_MOST_PULLED])), note)
 
 
-def _cut(sheet: Row, settings: Settings) -> int | None:
+def _cuts(sheets: list[Row], settings: Settings) -> dict[str | None, int | None]:
+    """For each of their tests."""
     cuts = {plain_name(test): cut for test, cut in settings.report.cut_scores.items()}
-    return cuts.get(plain_name(sheet["test_id"] or ""), settings.report.cut_score)
+    tests = {sheet["test_id"] for sheet in sheets}
+    return {test: cuts.get(plain_name(test or ""), settings.report.cut_score) for test in sorted(tests, key=str)}
 
 
 def _crosses(sheet: Row, cut: int | None) -> int:

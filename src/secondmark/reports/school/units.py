@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from secondmark.errors import counted
+from secondmark.phrases import counted
 from secondmark.reports.rendering import chance, number
 from secondmark.reports.school.class_chart import MOST_CLASSES
 from secondmark.reports.school.words import Row, outcome, surplus

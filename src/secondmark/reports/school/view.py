@@ -1,11 +1,10 @@
 """What a school's page and its PDF packet both show, as texts that are ready to print."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from shlex import quote
 
 import pandas as pd
 
-from secondmark.errors import counted, printable
+from secondmark.phrases import counted, options_for, printable
 from secondmark.reports.rendering import records
 from secondmark.reports.school.class_chart import ClassChart
 from secondmark.reports.school.grids import LEGEND, Grids
@@ -75,7 +74,7 @@ def _view(
             (class_title({"test_id": test}), [sheet for sheet in loose if sheet["test_id"] == test])
             for test in dict.fromkeys(sheet["test_id"] for sheet in loose)
         ]
-    ids = " ".join(f"--{name[:-3]} {quote(school[name])}" for name in SCHOOL if school[name] is not None)
+    ids = options_for({name: school[name] for name in SCHOOL})
     verdict = (
         "flagged for review" if school["flagged"] else "not screened" if school["p_value"] is None else "not flagged"
     )

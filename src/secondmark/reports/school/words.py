@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from secondmark.errors import printable
+from secondmark.phrases import printable
 from secondmark.schemas.layouts import UNIT_IDS
 
 SCHOOL = UNIT_IDS[:2]

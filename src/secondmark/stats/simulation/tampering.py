@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from secondmark.errors import InputError, counted
+from secondmark.errors import InputError
+from secondmark.phrases import counted
 from secondmark.stats.arrays import Booleans, Integers
 from secondmark.stats.models import Items, score_marks
 from secondmark.stats.simulation.design import Tampering

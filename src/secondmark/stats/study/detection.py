@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from secondmark.stats.arrays import Floats, Integers
-from secondmark.stats.indices import state_z
+from secondmark.stats.indices import state_flagged, state_z
 from secondmark.stats.models import MISSING, Items, score_marks
 from secondmark.stats.screen.norm import Norm
 from secondmark.stats.screen.replicas import draw_honest
@@ -64,12 +64,13 @@ def _replicate(setting: Setting, seed: int, numbered_turns: tuple[int, Integers]
         in_case = np.zeros((len(CASES), units))
         in_case[plan[changes > 0] + 1, unit[changes > 0]] = 1
         in_case[0] = ~in_case.any(axis=0)
+        z = state_z(wrong_to_right, np.zeros_like(unit), unit, units)
         measures = (
             np.ones(units),
             judge(p_values, setting.false_discovery_rate).flagged,
             p_values <= _ALPHA,
             ndtr(-found.edi[level]) <= _ALPHA,
-            state_z(wrong_to_right, np.zeros_like(unit), unit, units) >= setting.state_sds[level > 0],
+            state_flagged(z, setting.state_sds[level > 0], of_sheets=not level),
         )
         counts[level] = in_case @ np.column_stack(measures)
     return counts
