@@ -1,6 +1,6 @@
 """How often the screen and its rivals fire on honest units, and what they find. Items are calibrated as in a run.
 
-python benchmarks/error_rates.py [RUNS]
+python -m benchmarks.error_rates [RUNS]
 """
 
 import sys

@@ -80,7 +80,9 @@ def compare_abilities(scores: np.ndarray) -> float:
 
 def compare_nominal(marks: np.ndarray, key: np.ndarray) -> float:
     """Returns the fastest peer's seconds."""
-    peers = {"mirt": fitted(lambda: mirt.fit_mirt(marks, "NRM", n_categories=5, **_QUICK))} | in_r("nominal", marks)
+    peers = {"mirt": fitted(lambda: mirt.fit_mirt(marks, "NRM", n_categories=5, **_QUICK))}
+    # R's mirt takes the last option to be the best one, and otherwise hardly converges.
+    peers |= in_r("nominal", np.where(marks < 0, -1, (marks - key - 1) % 5))
     show("nominal", fitted(lambda: secondmark.calibrate(marks, "nrm", key)), peers)
     return min(seconds for seconds, _ in peers.values())
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import threadpool_limits
 
 from secondmark.errors import InputError
 from secondmark.stats.ability import BOUNDS, estimate_abilities
@@ -70,7 +71,9 @@ def fit_tree(
     outcomes = _outcomes(initial, final)
     if reason := obstacle(outcomes):
         raise InputError(f"The tree cannot be fitted: {reason}.")
-    return fit_forms(outcomes, [form], guessing, map_shards, max_iterations)[0]
+    # NumPy and SciPy each have their own threads, which wait by spinning and so slow each other down.
+    with threadpool_limits(1, "blas"):
+        return fit_forms(outcomes, [form], guessing, map_shards, max_iterations)[0]
 
 
 def tree_traits(tree: TreeFit, initial: ArrayLike, final: ArrayLike) -> Floats:

@@ -16,6 +16,8 @@ Shards that will be mapped over again come as a list. An iterator's need not all
 
 def on_every_core(function: Callable[[Any], Any], shards: Iterable[Any]) -> list[Any]:
     """A ShardMap without Dask: threads of this process, for work that releases the GIL."""
+    if isinstance(shards, list) and len(shards) == 1:
+        return [function(shards[0])]
     with ThreadPoolExecutor(cpu_count()) as threads:
         return list(threads.map(function, shards))
 
