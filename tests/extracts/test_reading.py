@@ -108,11 +108,12 @@ def test_long_rows_without_a_change_are_no_erasures(tmp_path):
         (HEADER + "1,A,B\n2,A,B\n", ["line 2", "more or fewer fields", "No sheet is left"]),
         (EXTRACT.replace("002", '"002'), ["line 3", "quotation mark"]),
         (HEADER + '1,A,B,C,,,"\n2,A,B,C,,,\n', ["line 2", "quotation mark"]),
+        (HEADER + '"1,",A,B,C,,,\n2",A,B,C,,,\n"3' + ",A,B,C,,,\n4" * 600_000, ["line 4", "quotation mark"]),
         ("student_id,item_id,final\n1,q1,A\n", ['no column "initial"']),
         ("student_id,item_id,initial,final\n1,q1,A,A\n1,x,A,A\n", ["line 3", '"q2", "q3"', '"x"']),
         ("student_id" + ",x" * 20_000 + "\n1\n", ["more than 20,000 columns"]),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_unreadable_extracts_are_explained(tmp_path, extract, fragments):
     message = "\n".join(problems(tmp_path, extract))

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from secondmark.errors import InputError
 from secondmark.extracts.formats.heading import SEARCHED_ROWS, Heading
-from secondmark.extracts.formats.text import LINE_BREAK, cut_short
+from secondmark.extracts.formats.text import LINE_BREAK, cut_short, line_at
 from secondmark.extracts.table import Table, require_width
 from secondmark.schemas.limits import MOST_LINE_BYTES
 from secondmark.schemas.spelling import plain_name
@@ -30,7 +30,7 @@ def read_delimited(name: str, text: bytes, heading: Heading) -> Table:
     try:
         cells, invalid = _parse(pa.py_buffer(text).slice(start), delimiter, pooled)
     except pa.ArrowInvalid:
-        raise InputError(f"{name}: a quotation mark is never closed. Correct the file.") from None
+        raise _open_quote(name, _line_of_open_quote(text, start, delimiter)) from None
 
     quotable = cells if text.find(b'"', start) >= 0 else []
     starts, valid = _count_lines(name, len(cells[0]), quotable, invalid, delimiter, header_line + 1)
@@ -123,8 +123,17 @@ def _count_lines(
             swallows_rows[valid] |= ((spans > 0) & (fields >= len(quotable)))[codes]
     lines = first + np.arange(len(valid)) + breaks.cumsum() - breaks
     if swallows_rows.any():
-        raise InputError(
-            f"{name} line {lines[swallows_rows][0]}: a quotation mark opens here and runs over the next rows. "
-            "Close it or remove it."
-        )
+        raise _open_quote(name, lines[swallows_rows][0])
     return lines, valid
+
+
+def _line_of_open_quote(text: bytes, start: int, delimiter: str) -> int:
+    """Where the first quoted cell starts that is longer than a line may be. Arrow stops at one, and names no place."""
+    cells = re.compile(rf'"(?<![^{delimiter}\r\n]")[^"]*(?:""[^"]*)*"?'.encode()).finditer(text, start)
+    return line_at(text, next((cell.start() for cell in cells if cell.end() - cell.start() > MOST_LINE_BYTES), start))
+
+
+def _open_quote(name: str, line: int) -> InputError:
+    return InputError(
+        f"{name} line {line}: a quotation mark opens here and runs over the next rows. Close it or remove it."
+    )

@@ -14,13 +14,16 @@ def as_utf8(name: str, content: bytes) -> bytes:
     while (end := start + MOST_LINE_BYTES + 1) <= len(encoded):
         last_break = max(encoded.rfind(b"\n", start, end), encoded.rfind(b"\r", start, end))
         if last_break < 0:
-            line = max(encoded.count(b"\n", 0, start), encoded.count(b"\r", 0, start)) + 1
             raise InputError(
-                f"{name} line {line}: the line is longer than {MOST_LINE_BYTES // 2**20} MiB. "
+                f"{name} line {line_at(encoded, start)}: the line is longer than {MOST_LINE_BYTES // 2**20} MiB. "
                 "Export the file again, with a line for each record."
             )
         start = last_break + 1
     return encoded
+
+
+def line_at(text: bytes, offset: int) -> int:
+    return max(text.count(b"\n", 0, offset), text.count(b"\r", 0, offset)) + 1
 
 
 def cut_short(name: str, line: int) -> InputError:
