@@ -1,6 +1,8 @@
 """The manifest that seals a run folder."""
 
+import gzip
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -20,8 +22,15 @@ class InputFile(Entry):
     name: str
     path: str = Field(default="", exclude=True)
     """Where this process finds the file. Run folders travel, so it is not stored."""
+    packed: bool = Field(default=False, exclude=True)
+    """Whether `path` is a run's packed copy of it."""
     size: int
     sha256: str
+
+    def content(self) -> bytes:
+        """A packed copy is unpacked in memory, so that no way of stopping the program leaves a plain one on disk."""
+        stored = Path(self.path).read_bytes()
+        return gzip.decompress(stored) if self.packed else stored
 
 
 class StageRecord(Entry):
