@@ -10,13 +10,15 @@ from secondmark.extracts.formats.files import read_bytes
 from secondmark.schemas.manifest import InputFile
 from secondmark.schemas.tables import TABLES
 
+_TABLE = TABLES["earlier_schools"]
+
 
 def read_earlier(inputs: Sequence[InputFile]) -> pd.DataFrame:
     """As the table `earlier_schools`."""
-    table = TABLES["earlier_schools"]
-    parts = [
-        table.conform(pd.read_parquet(BytesIO(read_bytes(file))).assign(earlier_run=PurePosixPath(file.name).stem))
-        for file in inputs
-        if file.role == "earlier"
-    ]
-    return pd.concat(parts or [table.conform(pd.DataFrame())], ignore_index=True)
+    parts = [_read_schools(file) for file in inputs if file.role == "earlier"]
+    return pd.concat(parts or [_TABLE.conform(pd.DataFrame())], ignore_index=True)
+
+
+def _read_schools(file: InputFile) -> pd.DataFrame:
+    schools = pd.read_parquet(BytesIO(read_bytes(file))).filter(_TABLE.columns)
+    return _TABLE.conform(schools.assign(earlier_run=PurePosixPath(file.name).stem))

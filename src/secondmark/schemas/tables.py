@@ -30,7 +30,9 @@ _EARLIER = (
     "flagged",
     "state_tier",
 )
+_SINCE_FORMAT_2 = ("usual_right", "state_tier")
 _DETAILS = ("mode", "administrator", "batch", "transcribed_sheets")
+_FROM_DETAILS = (*UNIT_NAMES, *_DETAILS)
 TRAIT_COLUMNS = ("first_answer_trait", "correcting_trait", "keeping_trait")
 _BENEFITS = ("three_traits_benefit", "one_trait_benefit")
 _BENEFIT_SUMMARY = tuple(f"{name}_{part}" for name in _BENEFITS for part in ("mean", "median", "sd", "negative"))
@@ -40,16 +42,37 @@ _ITEM_IDS = (*FORM_IDS, "item_id")
 _LOGISTIC = ("a", "b", "c", "a_se", "b_se", "c_se")
 NOMINAL_COLUMNS = ("slope", "intercept", "slope_se", "intercept_se")
 FIT_STATISTICS = ("log_likelihood", "parameter_count", "aic", "bic", "iterations", "converged")
+_OF_THE_TREE = (*TRAIT_COLUMNS, *_BENEFITS, *CORRECTION_COLUMNS)
+
+# What the stages compute on the way to a table, and no user sees.
+_INDEX_WORK = ("edi_variance", "ability_variance")
+_SCREEN_WORK = ("chance_variance", "norm_variance", "beyond_chance", "sheet_evidence", "tested_sheets")
+_GROUP_WORK = (*_INDEX_WORK, *_SCREEN_WORK, *_OF_CLASSES, *_DETAILS, "log_ratio", "strongest_p", "summed_p")
+_SHEET_WORK = (
+    *_GROUP_WORK,
+    *_STANDOUT,
+    *("form", "edi_taylor", "checking_classes", "ability_node", "guessing_odds", "shifted_erasures", "redone_erasures"),
+)
+_ITEM_WORK = (
+    *PLACE,
+    *("form", "name", "role", "counted", "common", "placed", "sheet_position"),
+    *("set_aside", "doubt", "key_trusted", "discrimination"),
+)
 
 
 @dataclass(frozen=True)
 class Table:
-    """`by_model` columns appear only under their model; `by_option` ones once an option, as in slope_A."""
+    """`by_model` columns appear only under their model; `by_option` ones once an option, as in slope_A.
+
+    The frame that a table is made from may lack the `optional` columns, and may have the `working` ones besides.
+    """
 
     columns: tuple[str, ...]
     by_model: tuple[str, ...] = ()
     by_option: tuple[str, ...] = ()
     declared: Mapping[str, tuple[str, str]] = field(default_factory=lambda: COLUMNS)
+    optional: tuple[str, ...] = ()
+    working: tuple[str, ...] = ()
 
     def declaration(self, column: str) -> tuple[str, str] | None:
         """The type and meaning of a column, if it belongs here."""
@@ -59,7 +82,14 @@ class Table:
         return self.declared[max(stems, key=len)] if stems else None
 
     def conform(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Exactly the declared columns, in order and with their types. A missing column is null."""
+        """Exactly the declared columns, in order and with their types. An empty DataFrame() gives an empty table.
+
+        Any other difference is a fault in the program, since a column of nulls would read as "not screened".
+        """
+        missing = [name for name in self.columns if name not in frame and name not in self.optional]
+        undeclared = [name for name in frame if not self.declaration(name) and name not in self.working]
+        if frame.shape != (0, 0) and (missing or undeclared):
+            raise RuntimeError(f"A frame differs from its Table. Missing: {missing}. Undeclared: {undeclared}.")
         names = [*self.columns, *(name for name in frame if name not in self.columns)]
         types = {name: declared[0] for name in names if (declared := self.declaration(name))}
         return frame.reindex(columns=list(types)).astype(types).reset_index(drop=True)
@@ -78,46 +108,74 @@ TABLES = {
             *_EXPLAINED,
             "state_z",
             "log_ratio",
-            *TRAIT_COLUMNS,
-            *_BENEFITS,
-            *CORRECTION_COLUMNS,
+            *_OF_THE_TREE,
             *NO_ANSWERS,
             *SHEET_DETAILS,
             "final_marks",
             "score",
             "score_before",
-        )
+        ),
+        optional=_OF_THE_TREE,
+        working=_SHEET_WORK,
     ),
-    "erasures": Table((*SHEET_IDS, "item_id", "erased", "final", "key", "change", "probability", "screened", *PLACE)),
-    "classes": Table((*UNIT_IDS, "test_id", *_GROUP, "log_ratio", *UNIT_NAMES, *_DETAILS)),
+    "erasures": Table(
+        (*SHEET_IDS, "item_id", "erased", "final", "key", "change", "probability", "screened", *PLACE),
+        working=("sheet", "position"),
+    ),
+    "classes": Table(
+        (*UNIT_IDS, "test_id", *_GROUP, "log_ratio", *UNIT_NAMES, *_DETAILS),
+        optional=_FROM_DETAILS,
+        working=_GROUP_WORK,
+    ),
     "school_tests": Table(
-        ("district_id", "school_id", "test_id", *_GROUP, *_OF_CLASSES, "log_ratio", *_TIER, *UNIT_NAMES[:2], *_DETAILS)
+        ("district_id", "school_id", "test_id", *_GROUP, *_OF_CLASSES, "log_ratio", *_TIER, *UNIT_NAMES[:2], *_DETAILS),
+        optional=_FROM_DETAILS,
+        working=_GROUP_WORK,
     ),
     "schools": Table(
-        ("district_id", "school_id", *_GROUP, *_OF_CLASSES, *_TIER, *UNIT_NAMES[:2], *_DETAILS, *_OVER_TESTS)
+        ("district_id", "school_id", *_GROUP, *_OF_CLASSES, *_TIER, *UNIT_NAMES[:2], *_DETAILS, *_OVER_TESTS),
+        optional=_FROM_DETAILS,
+        working=_GROUP_WORK,
     ),
-    "districts": Table(("district_id", *_GROUP, *_OF_CLASSES, "district_name", *_OVER_TESTS[2:])),
-    "earlier_schools": Table(("earlier_run", "district_id", "school_id", *_EARLIER)),
+    "districts": Table(
+        ("district_id", *_GROUP, *_OF_CLASSES, "district_name", *_OVER_TESTS[2:]),
+        optional=_FROM_DETAILS,
+        working=_GROUP_WORK,
+    ),
+    "earlier_schools": Table(("earlier_run", "district_id", "school_id", *_EARLIER), optional=_SINCE_FORMAT_2),
     "class_ranges": Table(("test_id", "low", "high")),
-    "tests": Table(("test_id", "students", *_PUBLISHED, "edi_taylor")),
+    "tests": Table(("test_id", "students", *_PUBLISHED, "edi_taylor"), working=(*_INDEX_WORK, "state_z")),
     "items": Table(
         (*_ITEM_IDS, "key", "answers", "share_right", *CHANGES, "note", *_BENEFITS, *NO_ANSWERS, "position", "bank_id"),
         _LOGISTIC,
         NOMINAL_COLUMNS,
+        optional=_BENEFITS,
+        working=_ITEM_WORK,
     ),
-    "item_parameters": Table(_ITEM_IDS, ("option", *NOMINAL_COLUMNS, *_LOGISTIC)),
-    "fits": Table((*FORM_IDS, "model", "supplied", "students", "items", *FIT_STATISTICS, "linked_forms")),
-    "answer_changes": Table((*FORM_IDS, *_OUTCOMES, *SCORE_COLUMNS, *_BENEFIT_SUMMARY, "note")),
-    "tree_items": Table((*_ITEM_IDS, "model", "node", *_NODE)),
-    "tree_correlations": Table((*FORM_IDS, "model", "nodes", "correlation", "correlation_se")),
-    "tree_curves": Table((*FORM_IDS, "node", "other_traits", "trait", "information", "benefit")),
-    "norms": Table(("test_id", "level", "units", "suspects", "log_odds_sd", "note", "supplied", "shift", "mode")),
+    "item_parameters": Table(_ITEM_IDS, ("option", *NOMINAL_COLUMNS, *_LOGISTIC), working=("form", "position")),
+    "fits": Table(
+        (*FORM_IDS, "model", "supplied", "students", "items", *FIT_STATISTICS, "linked_forms"),
+        optional=("aic", "bic", "iterations"),
+        working=("form",),
+    ),
+    "answer_changes": Table(
+        (*FORM_IDS, *_OUTCOMES, *SCORE_COLUMNS, *_BENEFIT_SUMMARY, "note"), optional=_BENEFIT_SUMMARY, working=("form",)
+    ),
+    "tree_items": Table((*_ITEM_IDS, "model", "node", *_NODE), working=("form",)),
+    "tree_correlations": Table((*FORM_IDS, "model", "nodes", "correlation", "correlation_se"), working=("form",)),
+    "tree_curves": Table((*FORM_IDS, "node", "other_traits", "trait", "information", "benefit"), working=("form",)),
+    "norms": Table(
+        ("test_id", "level", "units", "suspects", "log_odds_sd", "note", "supplied", "shift", "mode"),
+        optional=("log_odds_sd",),
+    ),
     "norm_parameters": Table(("test_id", "parameter", "value", "mode")),
     "p_value_checks": Table(("test_id", "level", "alpha", "units", "expected", "observed", "mode")),
     "funnel": Table(("level", "tail", "size", "limit")),
     "files": Table(("source_file", "records", "analysed", "excluded")),
     "batches": Table(("batch", *PLACE, "students", "erasures", "multiple", "erasure_rate", "multiple_rate", "note")),
-    "exclusions": Table((*PLACE, "reason", *SHEET_IDS, "serial", "batch", "remedy")),
+    "exclusions": Table(
+        (*PLACE, "reason", *SHEET_IDS, "serial", "batch", "remedy"), working=("sheet", "position", "mark")
+    ),
     "warnings": Table(("stage", "message")),
     "dictionary": Table(("table", "column", "type", "meaning")),
 }
