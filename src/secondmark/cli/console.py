@@ -1,5 +1,6 @@
 """What the commands print, and their exit statuses."""
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,27 @@ def announce(folder: Path, *summary: str) -> None:
 
 def say(*lines: str) -> None:
     click.echo("\n".join(lines), err=True)
+
+
+@contextmanager
+def tidying_when_stopped() -> Iterator[None]:
+    """SIGTERM and SIGHUP end the command as Ctrl-C does, so that it removes what it has half written."""
+    # One that is ignored, as under nohup, stays so.
+    stops = [stop for stop in signal.Signals if stop.name in ("SIGTERM", "SIGHUP")]
+    stops = [stop for stop in stops if signal.getsignal(stop) == signal.SIG_DFL]
+
+    def leave(number: int, _frame: object) -> None:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    for stop in stops:
+        signal.signal(stop, leave)
+    try:
+        yield
+    finally:
+        for stop in stops:
+            signal.signal(stop, signal.SIG_DFL)
 
 
 @contextmanager

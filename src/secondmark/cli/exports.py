@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from secondmark.cli import options
-from secondmark.cli.console import exit_statuses, say
+from secondmark.cli.console import exit_statuses, say, tidying_when_stopped
 
 
 @click.command()
@@ -26,7 +26,7 @@ def export(folder: Path, public: bool, fewest: int, out: Path | None, **ids: str
 
     if public == any(ids.values()):
         raise click.UsageError("Give --student, --class, --school or --district, or else --public.")
-    with exit_statuses():
+    with tidying_when_stopped(), exit_statuses():
         run = open_run(folder)
         if public:
             write_public(run, out := _folder(out, "public", run.manifest.run_id), fewest)
@@ -40,7 +40,7 @@ def export(folder: Path, public: bool, fewest: int, out: Path | None, **ids: str
 @click.command()
 @options.run
 @click.option("--school", "schools", multiple=True, metavar="ID", help="Also make this school's page and packet.")
-@click.option("--district", metavar="ID", help="The district of those schools, if their ids recur.")
+@click.option("--district", metavar="ID", help="Write only this district's pages and rows, without the answer key.")
 @click.option("--earlier", multiple=True, metavar="[LABEL=]RUN", help="Show this earlier run's verdicts too.")
 @options.settings
 @options.new_out
@@ -57,7 +57,7 @@ def report(
     from secondmark.extracts.settings import read_settings
     from secondmark.lineage.runs import open_run
 
-    with exit_statuses():
+    with tidying_when_stopped(), exit_statuses():
         run, choices = open_run(folder), read_settings(settings_file).report if settings_file else None
         write_report(run, out := _folder(out, "report", run.manifest.run_id), schools, district, choices, earlier)
         say(f"Report: {out / 'report' / 'index.html'}")

@@ -41,23 +41,33 @@ def _require_readable(given: Sequence[tuple[Path, str]]) -> None:
 
 def identify_inputs(extracts: Sequence[str], key: str, item_parameters: str = "", norms: str = "") -> list[InputFile]:
     """Hash the files. Each goes by its bare name, or by as much of its path as tells it from a namesake."""
-    roles, inputs = locate_inputs(extracts, key, item_parameters, norms), []
-    folders = defaultdict(list)
-    for path in roles:
-        folders[path.name].append(path.parent)
-    shared_folders = {name: os.path.commonpath(own) for name, own in folders.items()}
+    roles = locate_inputs(extracts, key, item_parameters, norms)
+    folders = {path: _plain_folder(path) for path in roles}
+    namesakes = defaultdict(list)
+    for path, folder in folders.items():
+        namesakes[path.name].append(folder)
+    shared_folders = {name: os.path.commonpath(places) for name, places in namesakes.items()}
+    inputs = []
     for path, role in roles.items():
-        name = path.relative_to(shared_folders[path.name]).as_posix()
-        inputs.append(identify_file(path, role, name))
+        name = (folders[path] / path.name).relative_to(shared_folders[path.name])
+        inputs.append(identify_file(path, role, name.as_posix()))
     return inputs
 
 
-def identify_earlier(runs: Sequence[str]) -> list[InputFile]:
-    """The table of schools of each run, given as FOLDER or LABEL=FOLDER. Its name carries the label, or else the id."""
+def _plain_folder(file: Path) -> Path:
+    """Without "..", which in a name would lead the file's copy out of the run folder."""
+    return file.parent.resolve() if ".." in file.parts else file.parent
+
+
+def identify_earlier(runs: Sequence[str], base: Path = Path()) -> list[InputFile]:
+    """The table of schools of each run, given as FOLDER or LABEL=FOLDER. Its name carries the label, or else the id.
+
+    A relative FOLDER starts from `base`.
+    """
     files = []
     for given in runs:
-        label, _, folder = ("", "", given) if Path(given).exists() or "=" not in given else given.partition("=")
-        run = whole_run(open_run(folder))
+        label, _, folder = ("", "", given) if (base / given).exists() or "=" not in given else given.partition("=")
+        run = whole_run(open_run(base / folder))
         name = "earlier/" + re.sub(r"[^\w -]", "_", label.strip() or run.manifest.run_id)[:60] + ".parquet"
         files.append(identify_file(run.path.absolute() / "tables" / "schools.parquet", "earlier", name))
         if files[-1].sha256 != run.tables.digests["schools"]:

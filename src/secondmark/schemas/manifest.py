@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT_VERSION = 2
 MANIFEST_NAME, CHECKSUM_NAME = "manifest.json", "manifest.sha256"
+RUN_MANIFEST_NAME = f"run/{MANIFEST_NAME}"
+"""In a bundle, the manifest of the run that it came from."""
 STAGES = ("ingest", "validate", "calibrate", "score", "tree", "screen", "aggregate", "report", "seal")
 STUDY_STAGES = ("simulate", "present", "seal")
 
@@ -25,7 +27,7 @@ class InputFile(Entry):
     packed: bool = Field(default=False, exclude=True)
     """Whether `path` is a run's packed copy of it."""
     size: int
-    sha256: str
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
     def content(self) -> bytes:
         """A packed copy is unpacked in memory, so that no way of stopping the program leaves a plain one on disk."""
@@ -85,6 +87,15 @@ class Manifest(Entry):
     stages: list[StageRecord]
     files: dict[str, str]
     """The SHA-256 of every other file in the run folder, but the manifest's own checksum."""
+
+    @property
+    def is_study(self) -> bool:
+        return any(record.stage == STUDY_STAGES[0] for record in self.stages)
+
+    @property
+    def holds_inputs(self) -> bool:
+        """Whether its folder must have a copy of each input."""
+        return self.format_version > 1 and not self.evidence and not self.is_study
 
     @property
     def results_digest(self) -> str:
