@@ -1,6 +1,6 @@
 """One form of an administration as the arrays that the statistics take."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ class Form:
     final: Integers
     erased: Integers
     left_out: LeftOut | None = None
+    several_erased: Sequence[str] = ()
+    """What the codes of `erased` beyond the options stand for, as in Administration."""
 
     @property
     def ids(self) -> dict[str, object]:
@@ -77,6 +79,20 @@ class Form:
         responses = np.maximum(final, MISSING) if self.model == "nrm" else score_marks(final, self.right[self.modelled])
         return responses, self.erased.take(self.modelled, axis=1) >= 0
 
+    def first_scores(self) -> Integers:
+        """Sheets x items: the score of the erased mark, or of the final one where nothing was erased.
+
+        Several erased marks score 1 if one of them, other than the final answer, is right. UNLISTED ones are MISSING.
+        """
+        is_several = self.erased >= len(self.options)
+        scores = score_marks(np.where((self.erased >= 0) & ~is_several, self.erased, self.final), self.right)
+        sheet, item = np.nonzero(is_several)
+        listed = right_options(self.several_erased, self.options)[self.erased[sheet, item] - len(self.options)]
+        is_final = self.final[sheet, item][:, None] == np.arange(len(self.options))
+        was_right = (listed & ~is_final & self.right[item]).any(axis=1)
+        scores[sheet, item] = np.where(listed.any(axis=1), was_right, MISSING)
+        return scores
+
     def item_model(self, parameters: pd.DataFrame) -> Items:
         """The modelled items, from a table of parameters, whether estimated or supplied."""
         rows = parameters[parameters["form"] == self.number]
@@ -111,5 +127,6 @@ def split_forms(administration: Administration) -> list[Form]:
         if own := positions.get(number):
             left_out = LeftOut(own, *administration.left_out_marks[:, rows, : len(own)])
         right = right_options(items["key"], options)
-        forms.append(Form(number, administration.model, rows, items, options, right, final, erased, left_out))
+        several = administration.several_erased[number] if administration.several_erased else []
+        forms.append(Form(number, administration.model, rows, items, options, right, final, erased, left_out, several))
     return forms

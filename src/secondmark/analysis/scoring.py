@@ -20,6 +20,8 @@ from secondmark.stats.screen.cells import ABILITIES, read_cells, screened_chance
 from secondmark.stats.screen.sheets import ERASED, IGNORED
 from secondmark.stats.shards import ShardMap
 
+_CHANGE_NAMES = (*CHANGES[1:], "unknown_to_right", "unknown_to_wrong")
+
 
 @dataclass(frozen=True)
 class _Scored:
@@ -64,6 +66,9 @@ def _score(method: str, shard: tuple[Form, Items]) -> _Scored:
     evidence = weigh_erasures(items, *(marked := form.responses()), method)
     scores = score_marks(form.final, form.right)
     sheet, item, kinds = _changes(form, scores)
+    # Where the erased mark is not known, none of the counted kinds applies, and the erasure is named by its end.
+    ended_right = scores[sheet, item] == 1
+    change = np.argmax([*(kinds[name] for name in CHANGES[1:]), ended_right, ~ended_right], axis=0)
     reading = read_cells(items, marked[0], evidence.theta, *form.whole_sheet(), form.modelled, len(form.options))
 
     unanswered, unerased = np.nonzero(form.final < 0), form.erased < 0
@@ -83,7 +88,7 @@ def _score(method: str, shard: tuple[Form, Items]) -> _Scored:
         join_marks(form.final, form.options).set_axis(form.rows),
         reading.cells,
         _list_erasures(form, items, evidence.theta, sheet, item).assign(
-            change=pd.Categorical.from_codes(np.argmax([kinds[name] for name in CHANGES[1:]], axis=0), CHANGES[1:]),
+            change=pd.Categorical.from_codes(change, _CHANGE_NAMES),
             screened=(reading.cells[sheet, item] & ERASED) > 0,
         ),
     )
@@ -92,7 +97,7 @@ def _score(method: str, shard: tuple[Form, Items]) -> _Scored:
 def _list_erasures(form: Form, items: Items, theta: Floats, sheet: Integers, item: Integers) -> pd.DataFrame:
     tested, probability = np.isin(item, form.modelled) & ~np.isnan(theta[sheet]), np.full(len(item), np.nan)
     probability[tested] = chances_at(items, form.modelled.searchsorted(item[tested]), theta[sheet[tested]])
-    labels = pd.array(mark_labels(form.options), "str")
+    labels = pd.array(mark_labels([*form.options, *form.several_erased]), "str")
     marks = {name: labels.take(getattr(form, name)[sheet, item]) for name in ("erased", "final")}
     return pd.DataFrame(
         {"sheet": form.rows[sheet], "item": form.items.index[item], **marks, "probability": probability}
@@ -102,12 +107,15 @@ def _list_erasures(form: Form, items: Items, theta: Floats, sheet: Integers, ite
 def _changes(form: Form, scores: Integers) -> tuple[Integers, Integers, dict[str, Booleans]]:
     """Each erased cell's sheet and item, and which kind of change it is. A blank counts as wrong."""
     sheet, item = np.nonzero(form.erased >= 0)
-    was_right, is_right = form.right[item, form.erased[sheet, item]], scores[sheet, item] == 1
+    first = form.first_scores()[sheet, item]
+    was_right = first == 1
+    was_wrong = first == 0
+    is_right = scores[sheet, item] == 1
     kinds = {
         "erasures": np.ones(len(sheet), bool),
-        "wrong_to_right": ~was_right & is_right,
+        "wrong_to_right": was_wrong & is_right,
         "right_to_wrong": was_right & ~is_right,
-        "wrong_to_wrong": ~was_right & ~is_right,
+        "wrong_to_wrong": was_wrong & ~is_right,
         "right_to_right": was_right & is_right,
     }
     return sheet, item, kinds

@@ -1,5 +1,6 @@
 """Fit the answer-change tree to each form."""
 
+import re
 from collections import defaultdict
 from functools import partial
 from typing import Any
@@ -21,6 +22,8 @@ from secondmark.stats.tree.fitting import branch_counts, fit_forms, obstacle
 from secondmark.stats.tree.model import TRAITS, outcomes_of
 
 _BY_FORM = ("fits", "parameters", "correlations", "curves", "changes")
+# NumPy raises the same error for an array of the wrong shape, which is a fault of the program and not of the data.
+_DEGENERATE_MATRIX = re.compile("singular|not positive definite", re.IGNORECASE)
 
 
 def fit_trees(administration: Administration, settings: TreeSettings, map_shards: ShardMap = map) -> Trees:
@@ -60,15 +63,13 @@ def _fit_form(
 
 
 def _outcomes(form: Form) -> Integers:
-    final, erased = (marks.take(form.modelled, axis=1) for marks in (form.final, form.erased))
-    right = form.right[form.modelled]
-    return outcomes_of(score_marks(np.where(erased >= 0, erased, final), right), score_marks(final, right))
+    return outcomes_of(form.first_scores(), score_marks(form.final, form.right)).take(form.modelled, axis=1)
 
 
 def _attempt(
     form: Form, outcomes: Integers, settings: TreeSettings, map_shards: ShardMap
 ) -> tuple[list[tuple[str, pd.DataFrame]], str | None]:
-    """The parts of the tables, and what went wrong. A numerical failure does not stop the run."""
+    """The parts of the tables, and what went wrong. A degenerate matrix alone does not stop the run."""
     try:
         fits = fit_forms(outcomes, list(TRAITS), settings.guessing, map_shards, settings.max_iterations)
         counts = branch_counts(outcomes)
@@ -76,8 +77,10 @@ def _attempt(
         parts += apply_fits(
             form, {fit.form: fit for fit in fits if fit.converged}, outcomes, counts, settings.alpha, map_shards
         )
-    except (ArithmeticError, ValueError) as error:
-        return [], f"the fit failed with {type(error).__name__}"
+    except np.linalg.LinAlgError as error:
+        if not _DEGENERATE_MATRIX.search(str(error)):
+            raise
+        return [], "the fit met a matrix that cannot be inverted"
     unconverged = [fit.form.replace("_", " ") for fit in fits if not fit.converged]
     if not unconverged:
         return parts, None

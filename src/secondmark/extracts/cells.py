@@ -11,7 +11,7 @@ from secondmark.extracts.extract import Extract
 from secondmark.extracts.table import Column
 from secondmark.phrases import counted, quoted
 from secondmark.schemas.input_settings import Darkness
-from secondmark.schemas.layouts import MULTIPLE, OMITTED
+from secondmark.schemas.layouts import MULTIPLE, OMITTED, is_marked
 from secondmark.schemas.spelling import is_set, plain_mark
 from secondmark.schemas.stages import Codes
 
@@ -81,14 +81,14 @@ class Cells:
         edited = columns["edited"].recode(is_set, bool) if "edited" in columns else np.zeros(len(first), bool)
         dash = self._labels.numbers.get("-", OMITTED)
         first[first == dash] = OMITTED
-        light[(second < 0) | (second == dash)] = _NO_MARK
+        light[~is_marked(second) | (second == dash)] = _NO_MARK
         # An editor may have chosen the lighter mark, and one without a darkness was keyed in.
         if (swapped := (light > dark) & (dark != _NO_MARK) & ~edited).any():
             first, second = np.where(swapped, second, first), np.where(swapped, first, second)
             dark, light = np.where(swapped, light, dark), np.where(swapped, dark, light)
         limits = self._limits
         valid = (dark >= limits["valid_from"]) & (first >= 0)
-        has_two = valid & (light != _NO_MARK) & (second >= 0)
+        has_two = valid & (light != _NO_MARK) & is_marked(second)
         multiple = has_two & (
             (np.minimum(dark, light) > limits["multiple_above"]) | (dark - light < limits["least_gap"])
         )

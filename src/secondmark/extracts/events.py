@@ -11,7 +11,7 @@ from secondmark.extracts.forms import Forms
 from secondmark.extracts.item_rows import ItemRows, number_in_order, place_rows
 from secondmark.extracts.sheets import Sheets, not_given
 from secondmark.phrases import counted, listed, place_of, quoted
-from secondmark.schemas.layouts import OMITTED
+from secondmark.schemas.layouts import OMITTED, is_marked
 from secondmark.schemas.spelling import plain_word
 from secondmark.schemas.stages import Codes
 
@@ -47,10 +47,10 @@ def read_events(extracts: list[Extract], forms: Forms, labels: Labels) -> Sheets
     time = _times(rows, acting, warnings)
     order = np.lexsort((time, cell))
     acting, cell, time = acting[order], cell[order], time[order]
-    is_last, answers = np.diff(cell, append=-1) != 0, np.flatnonzero(mark[acting] >= 0)
+    is_last, answers = np.diff(cell, append=-1) != 0, np.flatnonzero(is_marked(mark[acting]))
     first = answers[np.diff(cell[answers], prepend=-1) != 0]
     final.flat[cell[is_last]], erased.flat[cell[first]] = mark[acting[is_last]], mark[acting[first]]
-    erased[(erased >= 0) & (erased == final)] = OMITTED
+    erased[is_marked(erased) & (erased == final)] = OMITTED
 
     sheets = rows.as_sheets(*number_in_order(rows.student), (final, erased), mark)
     cleared = acting[is_last & (kind[acting] == _ANSWER) & (mark[acting] == OMITTED)]

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from secondmark.errors import InputError
 from secondmark.extracts.formats.files import is_text, read_tables
+from secondmark.extracts.formats.fixed_width import unread_spans
 from secondmark.extracts.formats.heading import Heading
 from secondmark.extracts.table import Column, Table
-from secondmark.phrases import quoted
+from secondmark.phrases import listed, quoted
 from secondmark.schemas.input_settings import Layout, Source
 from secondmark.schemas.layouts import EVENT_FIELDS, MARK_FIELDS, SHEET_FIELDS
 from secondmark.schemas.manifest import InputFile
@@ -49,11 +50,20 @@ class Extract:
         return sheets.assign(key_row=sheets["student_id"].str.lower().isin(spellings) * 1)
 
     def unused(self, numbers: Sequence[int] = ()) -> dict[str, Column]:
-        """The named columns that hold no field, and are not among `numbers`."""
-        used = {*numbers, *(column.number for column in self.fields.columns.values())}
-        return {
-            name: column for name, column in self.table.columns.items() if column.number not in used and column.header
-        }
+        """The columns that hold no field, and are not among `numbers`."""
+        return self.table.unused([*numbers, *(column.number for column in self.fields.columns.values())])
+
+    def ignored(self, numbers: Sequence[int] = ()) -> list[str]:
+        """Warnings of the columns, or in fixed width of the characters, that are not read."""
+        if not self.layout.is_fixed_width:
+            return self.table.column_warnings(self.unused(numbers).values(), "Give [layout.columns] the place")
+        (lines,) = self.table.columns.values()
+        if not (spans := unread_spans(lines, self.layout.columns.values())):
+            return []
+        return [
+            f"{self.table.header_place}: the characters at {listed(spans)} were ignored. "
+            "Give [layout.columns] the place of any that should be read."
+        ]
 
 
 def open_extracts(file: InputFile, layouts: Sequence[Layout]) -> list[Extract]:

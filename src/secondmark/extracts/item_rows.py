@@ -44,11 +44,7 @@ class ItemRows:
             header_rows(extract, {name: column.header for name, column in extract.fields.columns.items()})
             for extract in self.extracts
         ]
-        warnings = [
-            f"{extract.table.header_place}: columns that the layout does not have were ignored: {listed(unused)}."
-            for extract in self.extracts
-            if (unused := [column.header for column in extract.unused().values()])
-        ]
+        warnings = [warning for extract in self.extracts for warning in extract.ignored()]
         return Sheets(sheets, *marks, records, pd.concat(headers), warnings)
 
 

@@ -13,8 +13,8 @@ from secondmark.schemas.manifest import InputFile
 from secondmark.schemas.spelling import plain_mark, plain_name, plain_word
 
 
-def read_key(file: InputFile, settings: KeySettings) -> pd.DataFrame:
-    """The key's rows, with `name`, `counted`, `sheet_position` and the columns that the rules about keys look at."""
+def read_key(file: InputFile, settings: KeySettings) -> tuple[pd.DataFrame, list[str]]:
+    """The key's rows, with `name`, `counted`, `sheet_position` and the columns that the rules look at; and warnings."""
     headers = {field: plain_name(settings.columns.get(field, field)) for field in KEY_FIELDS}
     table = read_table(file, headers["item_id"], "Give the header of the items' names under [key.columns].")
     table.require_whole([headers["key"], *(headers[field] for field in settings.columns)], headers.values())
@@ -26,7 +26,7 @@ def read_key(file: InputFile, settings: KeySettings) -> pd.DataFrame:
     counted = ~role.isin(map(plain_word, settings.left_out))
     position = position.where((position % 1 == 0) & position.between(1, MOST_POSITION))
     answers = key["key"].map(_plain_key, na_action="ignore").astype("str")
-    return key.drop(columns="position").assign(
+    rows = key.drop(columns="position").assign(
         key=answers,
         name=names["item_id"].astype("str"),
         counted=counted,
@@ -36,6 +36,7 @@ def read_key(file: InputFile, settings: KeySettings) -> pd.DataFrame:
         unplaced=(position.isna() & key["position"].notna().any()) * 1,
         unknown_role=(counted & ~role.isin(["", *map(plain_word, settings.operational)])) * 1,
     )
+    return rows, table.ignored(columns.values())
 
 
 def _plain_key(text: str) -> str | None:

@@ -27,6 +27,7 @@ from secondmark.schemas.stages import Marks
 def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
     """Problems go into the result wherever a table can still be made, so that validation can add its own."""
     problems: list[str] = []
+    warnings: list[str] = []
 
     @contextmanager
     def gathering() -> Iterator[None]:
@@ -40,7 +41,8 @@ def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
 
     key = None
     with gathering():
-        key = read_key(files("key")[0], settings.key)
+        key, key_warnings = read_key(files("key")[0], settings.key)
+        warnings += key_warnings
     forms, labels = None if key is None else Forms(key), Labels(settings.marks.no_answers)
 
     parts: list[Sheets] = []
@@ -50,6 +52,7 @@ def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
         for file in files("extract"):
             with gathering():
                 for extract in open_extracts(file, settings.layout):
+                    warnings.extend(extract.table.worksheet_warnings())
                     if len(extract.table.malformed_lines):
                         parts.append(malformed_sheets(extract.table.name, extract.table.malformed_lines))
                     yield from [extract] if len(extract.table.lines) else []
@@ -85,7 +88,7 @@ def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
         items=items,
         parameters=parameters,
         problems=problems + forms.problems,
-        warnings=whole.warnings + _shared_key_warnings(key, items),
+        warnings=warnings + whole.warnings + _shared_key_warnings(key, items),
     )
 
 

@@ -1,7 +1,7 @@
 """A file of any format as columns of text, each row with its line."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -50,6 +50,18 @@ class Column:
             texts = pc.utf8_normalize(pc.replace_substring_regex(visible, r"[\s\p{Z}\x00]+", " "), "NFC")
         return pc.utf8_trim(texts, " ")
 
+    @property
+    def title(self) -> str:
+        return self.header or f"column {self.number}"
+
+    @property
+    def is_empty(self) -> bool:
+        return not pc.any(pc.not_equal(self.values, "")).as_py()
+
+    @cached_property
+    def _is_ascii(self) -> bool:
+        return bool(pc.all(pc.string_is_ascii(self.raw)).as_py())
+
     def text(self) -> pd.Series:
         """Null where the cell is empty."""
         return pd.Series(pc.if_else(pc.equal(self.values, ""), None, self.values).take(self.codes), dtype="str")
@@ -67,7 +79,7 @@ class Column:
     def cut(self, start: int, length: int, step: int = 1) -> pa.Array:
         """The characters of each raw text from `start`, which counts from 1."""
         first = self.padding + start - 1
-        if pc.all(pc.string_is_ascii(self.raw)).as_py():
+        if self._is_ascii:
             return pc.binary_slice(self.raw.cast(pa.large_binary()), first, first + length, step).cast(
                 pa.large_string()
             )
@@ -91,6 +103,8 @@ class Table:
     """Rows that could not be split into the columns. They appear nowhere else."""
     joined: dict[str, int] = field(default_factory=dict)
     """If it was joined from several files, the number of rows from each. `name` is then the first."""
+    unread_worksheets: tuple[str, ...] = ()
+    """Those of its workbook that are hidden, or hold something but not the header. Only the first table has them."""
 
     @classmethod
     def of(
@@ -140,6 +154,33 @@ class Table:
         absent = pd.Series(pa.nulls(len(self.lines), pa.large_string()), dtype="str")
         columns = {name: self.columns[name].text() if name in self.columns else absent for name in names}
         return pd.DataFrame({**columns, "source_file": pd.Series(self.files).astype("str"), "source_line": self.lines})
+
+    def unused(self, numbers: Iterable[int]) -> dict[str, Column]:
+        """The columns without one of these numbers, unless they have neither a header nor any text."""
+        used = set(numbers)
+        others = {name: column for name, column in self.columns.items() if column.number not in used}
+        return {name: column for name, column in others.items() if column.header or not column.is_empty}
+
+    def ignored(self, used: Iterable[Column]) -> list[str]:
+        """Warnings of all that the file holds beside the `used` columns."""
+        unused = self.unused(column.number for column in used)
+        return self.worksheet_warnings() + self.column_warnings(unused.values(), "Correct the header")
+
+    def column_warnings(self, unused: Collection[Column], remedy: str) -> list[str]:
+        if not unused:
+            return []
+        return [
+            f"{self.header_place}: {counted(len(unused), 'column was', 'columns were')} ignored: "
+            f"{listed(column.title for column in unused)}. {remedy} of any that should be read."
+        ]
+
+    def worksheet_warnings(self) -> list[str]:
+        if not self.unread_worksheets:
+            return []
+        return [
+            f"{self.name}: worksheets that are hidden or lack the header were ignored: "
+            f"{listed(self.unread_worksheets)}. If one should be read, show it and give it the header."
+        ]
 
     def header_problems(self, required: Iterable[str], optional: Iterable[str] = ()) -> list[str]:
         required = list(required)

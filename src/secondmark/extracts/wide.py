@@ -80,7 +80,8 @@ def _check_columns(extract: Extract, fields: dict[str, ItemColumns], items: list
     table, needed = extract.table, list(dict.fromkeys(item for item in items if item.counted))
     named = {name: field for name, field in fields.items() if isinstance(field, ByHeader)}
     known = {field.slot(item) for field in named.values() for item in keyed}
-    unused = extract.unused([number for field in fields.values() for number in field.numbers(keyed)])
+    numbers = [number for field in fields.values() for number in field.numbers(keyed)]
+    unused = extract.unused(numbers)
     missing = {name: [item for item in needed if not field.has(item)] for name, field in fields.items()}
 
     def names(field: str) -> str:
@@ -88,7 +89,7 @@ def _check_columns(extract: Extract, fields: dict[str, ItemColumns], items: list
             dict.fromkeys(named[field].slot(item) if field in named else item.name for item in missing[field])
         )
 
-    problems, headers = table.header_problems([], known), listed(column.header for column in unused.values())
+    problems, headers = table.header_problems([], known), listed(column.title for column in unused.values())
     unkeyed = [name for name in unused if name.endswith(ERASED_SUFFIX) and name.removesuffix(ERASED_SUFFIX) in unused]
     if "final" in named and (missing["final"] or unkeyed):
         problems.append(
@@ -115,9 +116,7 @@ def _check_columns(extract: Extract, fields: dict[str, ItemColumns], items: list
             )
     if problems:
         raise InputError(*problems)
-    if not unused or not needed:
-        return []
-    return [f"{table.header_place}: columns that are neither ids nor items of the key were ignored: {headers}."]
+    return extract.ignored(numbers) if needed else []
 
 
 def _refuse_trimmed_strings(extract: Extract, erased: Codes) -> None:

@@ -44,9 +44,13 @@ COLUMNS = {
     "earlier_run": (TEXT, "The label or id of an earlier run."),
     "low": (NUMBER, "The 5th percentile among the screened classes of screened_right for each sheet."),
     "high": (NUMBER, "The 95th percentile."),
-    "erased": (TEXT, "The mark that was erased."),
+    "erased": (TEXT, "The mark that was erased. Several are listed as in A|C, or are * if the extract does not say."),
     "final": (TEXT, "The final mark, with the signs of final_marks."),
-    "change": (TEXT, "wrong_to_right, right_to_wrong, wrong_to_wrong or right_to_right."),
+    "change": (
+        TEXT,
+        "wrong_to_right, right_to_wrong, wrong_to_wrong or right_to_right. "
+        "If the erased mark is *, it is unknown_to_right or unknown_to_wrong.",
+    ),
     "probability": (
         NUMBER,
         "The chance of a right answer at the student's ability: the P of the EDI. Null if untested.",

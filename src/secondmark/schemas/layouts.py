@@ -29,6 +29,10 @@ OWN_NAMES = frozenset({*get_args(ExtractField), *KEY_FIELDS})
 
 ERASED_SUFFIX = "_erased"
 KEY_SEPARATOR = "|"
+# More than one mark, where the extract does not say which.
+UNLISTED = "*"
+# The text of a Parquet cell that holds a structure.
+NESTED = "(nested data)"
 LOGISTIC_PARAMETERS = ("a", "b", "c")
 NOMINAL_PARAMETERS = ("slope", "intercept")
 
@@ -38,6 +42,11 @@ FORMULA_START = "=+-@\t\r"
 # The codes in a matrix of marks that are not options. An erased mark that is OMITTED means that nothing was erased.
 OMITTED, NOT_GIVEN, UNKNOWN, MULTIPLE, NOT_REACHED = -1, -2, -3, -4, -5
 NO_ANSWERS = {"omitted": OMITTED, "multiple": MULTIPLE, "not_reached": NOT_REACHED, "not_given": NOT_GIVEN}
+
+
+def is_marked(codes: NDArray[np.integer]) -> NDArray[np.bool_]:
+    """Which cells hold one mark or several."""
+    return (codes >= 0) | (codes == MULTIPLE)
 
 
 def right_options(keys: Iterable[str | float], options: Sequence[str]) -> NDArray[np.bool_]:

@@ -1,7 +1,7 @@
 """What each stage hands to the next."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -55,6 +55,7 @@ class Administration:
     final: Codes
     """Sheets x items: an index into the form's options, or one of NO_ANSWERS."""
     erased: Codes
+    """The same, but an index goes on from the form's options into its `several_erased`. A negative is no erasure."""
     left_out_marks: Codes
     """The final and erased marks of the items that do not count: 2 x sheets x those. A shifted row runs over them."""
     options: list[list[str]]
@@ -69,6 +70,8 @@ class Administration:
     batches: pd.DataFrame
     exclusions: pd.DataFrame
     warnings: list[str]
+    several_erased: list[list[str]] = field(default_factory=list)
+    """For each form, the cells in which more than one mark was erased: as in A|C, or UNLISTED."""
 
 
 @dataclass(frozen=True)

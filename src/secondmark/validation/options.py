@@ -1,5 +1,6 @@
 """Which marks are answer options."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from string import ascii_uppercase
@@ -7,16 +8,28 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
-from secondmark.phrases import listed, place_of, quoted
+from secondmark.phrases import counted, listed, place_of, quoted
 from secondmark.schemas.input_settings import MarkSettings
 from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, NOT_GIVEN, OMITTED, UNKNOWN
 from secondmark.schemas.spelling import listed_marks, plain_mark
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.stats.models import MOST_OPTIONS
+from secondmark.validation.key_marks import (
+    alphabet_problem,
+    beyond_key,
+    both_marked_problems,
+    combination_problems,
+    combinations,
+    keyed_answers,
+    other_alphabet,
+)
+from secondmark.validation.several_erased import name_several, unlisted_warnings
 
 _SEQUENCES = (list(ascii_uppercase), [str(number) for number in range(1, 27)])
 _USUAL_OPTIONS = 5
 _RARE_SHARE = 0.001
+# A true option is left out of a key by chance less often than this. It decides only between a warning and a stop.
+_UNLIKELY = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,56 +38,129 @@ class Decoded:
 
     final: Codes
     erased: Codes
+    """An index goes on from the form's options into its `several_erased`."""
     left_out: tuple[Codes, Codes]
     """The same two for the items that do not count, where any mark that is no option is OMITTED."""
     options: list[list[str]]
+    several_erased: list[list[str]]
     problems: list[str]
     warnings: list[str]
 
 
 def decode_marks(marks: Marks, settings: MarkSettings) -> Decoded:
-    declared, by_form = {plain_mark(code) for code in settings.options}, marks.items.groupby("form")["counted"]
+    by_form = marks.items.groupby("form")["counted"]
     widths = (max(by_form.sum(), default=0), max(by_form.size() - by_form.sum(), default=0))
-    own, left_out = (np.full((2, len(marks.sheets), max(width, 1)), NOT_GIVEN, np.int8) for width in widths)
-    decoded = Decoded(own[0], own[1], (left_out[0], left_out[1]), [], [], [])
+    counting, left_out = (np.full((2, len(marks.sheets), max(width, 1)), NOT_GIVEN, np.int8) for width in widths)
+    decoded = Decoded(counting[0], counting[1], (left_out[0], left_out[1]), [], [], [], [])
     sheets_of = marks.sheets.groupby("form").indices
     for form, all_items in marks.items.groupby("form"):
-        rows, items = sheets_of.get(form, np.arange(0)), all_items[all_items["counted"]]
-        # Read as bytes, the codes index a table of 256 entries; the negative ones fall at its end.
-        raw = [part[rows, : len(all_items)].view(np.uint8) for part in (marks.final, marks.erased)]
-        final, erased = (part[:, : len(items)] for part in raw)
-        counts = sum(np.bincount(part.ravel(), minlength=256) for part in (*_batches(final), *_batches(erased)))
-        seen = {label: count for label, count in zip(marks.labels, np.asarray(counts), strict=False) if count}
-        keyed = {answer for key in items["key"].dropna() for answer in key.split(KEY_SEPARATOR)}
-        modelled = (
-            set(marks.parameters.loc[marks.parameters["form"] == form, "option"]) - {""}
-            if "option" in marks.parameters
-            else set()
-        )
-        options = _in_order((declared or _infer_options(keyed, set(seen)) | modelled) - settings.no_answers.keys())
-
-        table, is_everything = np.arange(256, dtype=np.uint8).view(np.int8), np.zeros(256, bool)
-        for code, label in enumerate(marks.labels):
-            several = _several_options(label, options)
-            table[code] = options.index(label) if label in options else MULTIPLE if several else UNKNOWN
-            is_everything[code] = label in seen and table[code] == MULTIPLE and several >= set(options)
-        cells = np.s_[rows, : final.shape[1]]
-        # A blank that the scanner read as every option says nothing of an erasure either.
-        decoded.final[cells] = table[final]
-        decoded.erased[cells] = (
-            np.where(is_everything[final], OMITTED, table[erased]) if is_everything.any() else table[erased]
-        )
-        for into, part in zip(decoded.left_out, raw, strict=True):
-            into[rows, : part.shape[1] - final.shape[1]] = np.maximum(table[part[:, len(items) :]], OMITTED)
-        decoded.options.append(options)
-        decoded.problems.extend(_key_problems(all_items, options))
-        rare = [label for label in options if 0 < seen.get(label, 0) < _RARE_SHARE * sum(seen.values())]
-        if rare := [label for label in rare if label not in keyed | declared | modelled]:
-            decoded.warnings.append(
-                f"Very few marks are {listed(rare)}, which is never a right answer. It was read as a wrong answer. "
-                "If it means something else, list it under [marks] in the settings."
-            )
+        _decode_form(marks, settings, all_items, sheets_of.get(form, np.arange(0)), decoded)
+    decoded.warnings.extend(unlisted_warnings(marks.sheets, decoded.erased, decoded.options))
     return decoded
+
+
+def _decode_form(marks: Marks, settings: MarkSettings, all_items: pd.DataFrame, rows: Codes, decoded: Decoded) -> None:
+    """Fills in the form's `rows` of `decoded`, and adds its options and findings."""
+    items = all_items[all_items["counted"]]
+    raw = [part[rows, : len(all_items)] for part in (marks.final, marks.erased)]
+    raw_final, raw_erased = (part[:, : len(items)] for part in raw)
+    answers = _tally(raw_final, marks.labels)
+    seen = answers + _tally(raw_erased, marks.labels)
+    labels = marks.labels
+    if spelling := other_alphabet(keyed_answers(items), answers):
+        decoded.problems.append(alphabet_problem(items, sorted(answers.keys() & spelling.keys())))
+        # The run stops. The marks are read as the key spells them, so that the other findings are no echoes of this.
+        labels = [spelling.get(label, label) for label in labels]
+        options = _in_order(keyed_answers(items) | {spelling[label] for label in seen if label in spelling})
+    else:
+        options = _choose_options(marks, settings, all_items, seen, decoded)
+        decoded.problems.extend(both_marked_problems(items, options, labels, raw_final))
+
+    listings = {code: _several_options(label, options) for code, label in enumerate(labels) if label not in options}
+    listings = {code: listing for code, listing in listings.items() if listing}
+    # Read as bytes, the codes index a table of 256 entries; the negative ones fall at its end.
+    table = np.arange(256, dtype=np.uint8).view(np.int8)
+    for code, label in enumerate(labels):
+        table[code] = options.index(label) if label in options else MULTIPLE if code in listings else UNKNOWN
+    final, erased = (table[part.view(np.uint8)] for part in (raw_final, raw_erased))
+    # A blank that the scanner read as every option says nothing of an erasure either.
+    for code, listing in listings.items():
+        if labels[code] in answers and listing >= set(options):
+            erased[raw_final == code] = OMITTED
+    is_several = erased == MULTIPLE
+    erased[is_several], names = name_several(raw_final[is_several], raw_erased[is_several], listings, options)
+
+    decoded.final[rows, : len(items)] = final
+    decoded.erased[rows, : len(items)] = erased
+    for into, part in zip(decoded.left_out, raw, strict=True):
+        into[rows, : len(all_items) - len(items)] = np.maximum(table[part[:, len(items) :].view(np.uint8)], OMITTED)
+    decoded.options.append(options)
+    decoded.several_erased.append(names)
+
+
+def _choose_options(
+    marks: Marks, settings: MarkSettings, all_items: pd.DataFrame, seen: Counter[str], decoded: Decoded
+) -> list[str]:
+    """One form's options. What is wrong or doubtful about them goes into `decoded`."""
+    items = all_items[all_items["counted"]]
+    declared = {plain_mark(code) for code in settings.options}
+    modelled = set()
+    if "option" in marks.parameters:
+        modelled = set(marks.parameters.loc[marks.parameters["form"] == all_items["form"].iloc[0], "option"]) - {""}
+    combined = combinations(keyed_answers(items) - declared - modelled, set(seen) | declared)
+    keyed = (keyed_answers(items) - combined.keys()).union(*combined.values())
+    options = _in_order((declared or _infer_options(keyed, set(seen)) | modelled) - settings.no_answers.keys())
+
+    decoded.problems.extend(combination_problems(items, set(combined)) or _key_problems(all_items, options))
+    if not declared and not combined:
+        _doubt_unkeyed(marks.items, items, options, set(options) - keyed - modelled, seen, decoded)
+    return options
+
+
+def _doubt_unkeyed(
+    every_item: pd.DataFrame,
+    items: pd.DataFrame,
+    options: list[str],
+    unkeyed: set[str],
+    seen: Counter[str],
+    decoded: Decoded,
+) -> None:
+    """An inferred option that is never right may be a code, as 5 for omitted is on a test keyed 1 to 4.
+
+    If each of k options were as likely to be right, a key of n items would avoid one with chance (1 - 1 / k) ** n.
+    """
+    if not unkeyed:
+        return
+    of_test = every_item[every_item["counted"] & every_item["test_id"].isin(items["test_id"].head(1))]
+    beyond = beyond_key(of_test, unkeyed)
+    is_unlikely = (1 - 1 / len(options)) ** len(of_test) < _UNLIKELY
+    is_digit = any(map(str.isdigit, beyond))
+    if rare := [label for label in options if label in unkeyed and seen[label] < _RARE_SHARE * seen.total()]:
+        decoded.warnings.append(
+            f"Very few marks are {listed(rare)}, which is never a right answer. It was read as a wrong answer. "
+            "If it means something else, list it under [marks] in the settings."
+        )
+    if not beyond:
+        return
+    doubt = (
+        f"{place_of(items.iloc[0])}: the extracts have {counted(sum(seen[label] for label in beyond), 'mark')} of "
+        f"{listed(beyond)}, but none of the test's {len(of_test):,} items has a key that high."
+    )
+    remedy = (
+        "If it is a code for no answer, list it under [marks] in the settings, as omitted, multiple, not_reached or "
+        "not_given. If it is an answer, list all the options there, as options."
+    )
+    if is_digit and is_unlikely:
+        decoded.problems.append(f"{doubt} {remedy}")
+    elif (is_digit or is_unlikely) and not set(beyond) <= set(rare):
+        decoded.warnings.append(f"{doubt} It was read as a wrong answer. {remedy}")
+
+
+def _tally(codes: Codes, labels: list[str]) -> Counter[str]:
+    """Counting widens every byte to eight, so it is done in pieces."""
+    pieces = np.array_split(codes.view(np.uint8), min(codes.size // 2**20 + 1, max(len(codes), 1)))
+    counts = np.sum([np.bincount(piece.ravel(), minlength=256) for piece in pieces], axis=0)
+    return +Counter(dict(zip(labels, counts.tolist(), strict=False)))
 
 
 def _several_options(label: str, options: list[str]) -> set[str]:
@@ -120,8 +206,3 @@ def _key_problems(items: pd.DataFrame, options: list[str]) -> list[str]:
 
 def _in_order(options: Iterable[str]) -> list[str]:
     return sorted(options, key=lambda option: (len(option), option))
-
-
-def _batches(codes: Codes) -> list[Codes]:
-    """Counting widens every byte to eight, so it is done in pieces."""
-    return np.array_split(codes, min(codes.size // 2**20 + 1, max(len(codes), 1)))

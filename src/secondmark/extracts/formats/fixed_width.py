@@ -1,12 +1,17 @@
 """Fixed-width text, as one column of whole lines."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from secondmark.extracts.formats.text import cut_short
 from secondmark.extracts.table import Column, Table
+from secondmark.schemas.input_settings import Source
 
+_BLANKS = " \t\x1a"
 _FILLER = "\N{ZERO WIDTH SPACE}"
 # So many lines of one length are no coincidence.
 _CONVINCING_LINES = 5
@@ -15,7 +20,7 @@ _CONVINCING_LINES = 5
 def read_fixed_width(name: str, text: bytes, header_lines: int, end: int) -> Table:
     """`end` is the last position that the layout reads."""
     every_line = _count_as_written(pa.array(text.splitlines()[header_lines:], pa.large_string()))
-    lengths, trimmed = (pc.utf8_length(part).to_numpy() for part in (every_line, pc.utf8_rtrim(every_line, " \t\x1a")))
+    lengths, trimmed = (pc.utf8_length(part).to_numpy() for part in (every_line, pc.utf8_rtrim(every_line, _BLANKS)))
     filled = np.flatnonzero(trimmed)
     lengths, trimmed, lines = lengths[filled], trimmed[filled], filled + header_lines + 1
 
@@ -31,6 +36,24 @@ def read_fixed_width(name: str, text: bytes, header_lines: int, end: int) -> Tab
     malformed = (lengths != usual) & bool(is_uniform)
     column = Column.of("", 1, every_line).take(filled[~malformed])
     return Table(name, 0, {"#1": column}, set(), lines[~malformed], lines[malformed])
+
+
+def unread_spans(lines: Column, sources: Iterable[Source]) -> list[str]:
+    """The runs of positions that no source reads and that hold something in some line, as in 4-9."""
+    is_unread = np.ones(pc.max(pc.utf8_length(lines.raw)).as_py() or 0, bool)
+    for source in sources:
+        if source.start and source.length:
+            is_unread[source.start - 1 : source.start - 1 + source.length : source.step] = False
+    return [
+        f"{run.start + 1}-{run.stop}" if len(run) > 1 else str(run.stop)
+        for run in runs_of(is_unread)
+        if pc.max(pc.binary_length(pc.utf8_trim(lines.cut(run.start + 1, len(run)), _BLANKS + _FILLER))).as_py()
+    ]
+
+
+def runs_of(chosen: NDArray[np.bool_]) -> list[range]:
+    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
+    return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
 
 def _count_as_written(lines: pa.Array) -> pa.Array:

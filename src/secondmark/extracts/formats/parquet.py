@@ -8,6 +8,7 @@ import pyarrow.parquet
 from secondmark.errors import InputError
 from secondmark.extracts.formats.packing import require_room
 from secondmark.extracts.table import Table, require_width
+from secondmark.schemas.layouts import KEY_SEPARATOR, NESTED
 
 # A cell is held as an index into its column's texts.
 _CELL_BYTES = 4
@@ -29,8 +30,10 @@ def read_parquet(name: str, content: bytes) -> Table:
 
 def _as_text(column: pa.ChunkedArray) -> pa.DictionaryArray:
     """Null and NaN become empty, and a whole number loses its decimals."""
-    if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+    if pa.types.is_null(column.type):
         return pa.repeat("", len(column)).dictionary_encode()
+    if pa.types.is_nested(column.type):
+        column = _flattened(column)
     pooled = column.dictionary_encode().combine_chunks()
     values = pooled.dictionary
     texts = values.cast(pa.large_string())
@@ -40,3 +43,11 @@ def _as_text(column: pa.ChunkedArray) -> pa.DictionaryArray:
         texts = pc.if_else(pc.is_nan(values), None, pc.if_else(is_whole, whole, texts))
     with_empty = pa.concat_arrays([texts.fill_null(""), pa.array([""], pa.large_string())])
     return pa.DictionaryArray.from_arrays(pooled.indices.cast(pa.int32()).fill_null(len(texts)), with_empty)
+
+
+def _flattened(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """A list of marks is written as in A|C. Anything deeper becomes NESTED, so that it cannot pass for empty."""
+    try:
+        return pc.binary_join(column.cast(pa.list_(pa.string())), KEY_SEPARATOR)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid, pa.ArrowTypeError):
+        return pc.if_else(column.is_valid(), NESTED, "")

@@ -27,19 +27,26 @@ def read_workbook(name: str, content: bytes, heading: Heading) -> list[Table]:
         if zipfile.is_zipfile(BytesIO(content)):
             _measure(name, content)
         book = CalamineWorkbook.from_filelike(BytesIO(content))
-        found = {
-            title: _as_table(name, book.get_sheet_by_name(title, load_merged_cells=False), heading)
-            for title in _titles(name, book, heading.worksheet)
-        }
+        titles = _titles(name, book, heading.worksheet)
+        hidden = [sheet.name for sheet in _worksheets(book) if sheet.name not in titles]
+        tables, headerless = {}, []
+        for title in titles:
+            sheet = book.get_sheet_by_name(title, load_merged_cells=False)
+            if table := _as_table(name, sheet, heading):
+                tables[title] = table
+            elif sheet.height:
+                headerless.append(title)
     except (CalamineError, zipfile.BadZipFile, zlib.error):
         raise InputError(
             f"{name}: the file is cut short, damaged, protected by a password or not a workbook. Save it again."
         ) from None
-    tables = {title: table for title, table in found.items() if table}
     if not tables:
         raise heading.not_found(name)
     tables = {title: table for title, table in tables.items() if len(table.lines)}
-    return [replace(table, name=f"{name}[{title}]") if len(tables) > 1 else table for title, table in tables.items()]
+    named = [replace(table, name=f"{name}[{title}]") if len(tables) > 1 else table for title, table in tables.items()]
+    if named and heading.worksheet is None:
+        named[0] = replace(named[0], unread_worksheets=(*headerless, *hidden))
+    return named
 
 
 def _measure(name: str, content: bytes) -> None:
@@ -57,8 +64,12 @@ def _measure(name: str, content: bytes) -> None:
                 )
 
 
+def _worksheets(book: CalamineWorkbook) -> list[Any]:
+    return [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+
+
 def _titles(name: str, book: CalamineWorkbook, chosen: str | None) -> list[str]:
-    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    sheets = _worksheets(book)
     if chosen is None:
         return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
     if titles := [sheet.name for sheet in sheets if plain_name(sheet.name) == plain_name(chosen)]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from secondmark.errors import InputError
+from secondmark.extracts.formats.fixed_width import runs_of
 from secondmark.extracts.starter.marks import FILLERS, Family, tally
 from secondmark.extracts.table import Table
 
@@ -25,7 +26,7 @@ def guess_spans(table: Table) -> tuple[dict[str, Any], dict[str, Family], list[d
         is_option = _among(text, alphabet)
         likely = (is_option.mean(axis=0) > 0.4) & (is_option.sum(axis=0) >= 0.75 * filled.sum(axis=0))
         varied = np.flatnonzero((text != text[-1]).mean(axis=0) > 0.01)
-        inner = [varied[np.isin(varied, run)] for run in _runs(likely)]
+        inner = [varied[np.isin(varied, run)] for run in runs_of(likely)]
         return max((range(own[0], own[-1] + 1) for own in inner if len(own)), key=len, default=range(0)), is_option
 
     answers, is_option = max(map(answers_in, ("ABCDEFGHJK", "12345", "01")), key=lambda found: len(found[0]))
@@ -36,7 +37,7 @@ def guess_spans(table: Table) -> tuple[dict[str, Any], dict[str, Family], list[d
     if len(answers) > 1 and len(sparse := sparse[sparse >= answers.stop]) > 1:
         spans["erased"] = _erasures(text, is_option, answers, sparse)
     taken = np.isin(np.arange(text.shape[1]), [place for span in spans.values() for place in span])
-    others = _runs(((text != ord(" ")).mean(axis=0) > 0.01) & ~taken)
+    others = runs_of(((text != ord(" ")).mean(axis=0) > 0.01) & ~taken)
     if len(answers) < 2 or not others:
         raise InputError(
             f"{table.name}: found neither a header nor lines with an id and a string of answers. "
@@ -68,11 +69,6 @@ def _erasures(text: Characters, is_option: NDArray[np.bool_], answers: range, sp
 
 def _among(text: Characters, alphabet: str) -> NDArray[np.bool_]:
     return np.isin(text, list(alphabet.encode()))
-
-
-def _runs(chosen: NDArray[np.bool_]) -> list[range]:
-    edges = np.flatnonzero(np.diff(chosen, prepend=False, append=False))
-    return [range(start, stop) for start, stop in edges.reshape(-1, 2).tolist()]
 
 
 def _marks(text: Characters) -> Any:

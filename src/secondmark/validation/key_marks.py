@@ -1,0 +1,93 @@
+"""Whether a form's key and its sheets write an answer in the same way."""
+
+from collections import Counter
+from string import ascii_uppercase
+
+import numpy as np
+import pandas as pd
+
+from secondmark.phrases import counted, listed, place_of, quoted
+from secondmark.schemas.layouts import KEY_SEPARATOR
+from secondmark.schemas.spelling import listed_marks
+from secondmark.schemas.stages import Codes
+
+_LETTER_OF = {str(number): letter for number, letter in enumerate(ascii_uppercase[:9], start=1)}
+_DIGIT_OF = {letter: digit for digit, letter in _LETTER_OF.items()}
+# Higher digits and later letters are more often codes for no answer than options.
+_USUAL_OPTIONS = set("12345ABCDE")
+# Students who are asked for one answer seldom mark the two that are right.
+_BOTH_SHARE, _FEWEST_BOTH = 0.2, 3
+_BOTH_REMEDY = (
+    'An item on which several must be marked cannot be analysed: give it a role that is left out, such as "cr".'
+)
+
+
+def keyed_answers(items: pd.DataFrame) -> set[str]:
+    return {answer for key in items["key"].dropna() for answer in key.split(KEY_SEPARATOR)}
+
+
+def combinations(keyed: set[str], seen: set[str]) -> dict[str, set[str]]:
+    """The keyed answers that name several marks, as AD does, or 13 where options have one digit; and those marks."""
+    marks = keyed | seen
+    found = {answer: listed_marks(answer) for answer in keyed}
+    if "10" not in marks:
+        found |= {answer: set(answer) for answer in keyed if answer.isdigit() and set(answer) <= marks}
+    return {answer: parts for answer, parts in found.items() if len(parts) > 1}
+
+
+def combination_problems(items: pd.DataFrame, combined: set[str]) -> list[str]:
+    faulty = items[[not combined.isdisjoint(key.split(KEY_SEPARATOR)) for key in items["key"].fillna("")]]
+    return [
+        f"{place_of(item)}: the key of item {quoted(item.item_id)} is {quoted(item.key)}, which may mean either answer "
+        f"or both ({counted(len(faulty), 'such item')}: {listed(faulty['item_id'])}). "
+        f"Only if either one alone is right, write two right answers as A|C. {_BOTH_REMEDY}"
+        for item in faulty.head(1).itertuples()
+    ]
+
+
+def both_marked_problems(items: pd.DataFrame, options: list[str], labels: list[str], final: Codes) -> list[str]:
+    """For items keyed as in A|D whose sheets show that both were asked for. `final` indexes the `labels`."""
+    problems = []
+    for item in items[items["key"].str.contains(KEY_SEPARATOR, regex=False, na=False)].itertuples():
+        right = set(item.key.split(KEY_SEPARATOR))
+        codes = [code for code, label in enumerate(labels) if listed_marks(label) == right != set(options)]
+        both = np.isin(final[:, item.position], codes).sum()
+        if both >= max(_FEWEST_BOTH, _BOTH_SHARE * len(final)):
+            problems.append(
+                f"{place_of(item)}: the key of item {quoted(item.item_id)} is {quoted(item.key)}, which means either "
+                f"answer, but {both:,} of {len(final):,} sheets mark them together. {_BOTH_REMEDY}"
+            )
+    return problems
+
+
+def other_alphabet(keyed: set[str], answers: Counter[str]) -> dict[str, str]:
+    """If the sheets answer in digits and the key in letters, or the reverse: the key's spelling of each such mark."""
+    for is_like_key, spelling in ((str.isalpha, _LETTER_OF), (str.isdigit, _DIGIT_OF)):
+        if keyed and all(map(is_like_key, keyed)):
+            foreign = answers.keys() & spelling.keys()
+            if len(foreign & _USUAL_OPTIONS) > 1 or (foreign and not any(map(is_like_key, answers))):
+                return spelling
+    return {}
+
+
+def alphabet_problem(items: pd.DataFrame, foreign: list[str]) -> str:
+    keyed = sorted(keyed_answers(items))
+    if foreign[0].isdigit():
+        fault = f"the key has letters ({listed(keyed)}), but the extracts have digits ({listed(foreign)})"
+        remedy = "Write the key in the same digits, such as 1 for A. For marks scored 0 and 1, every key is 1."
+    else:
+        fault = f"the key has digits ({listed(keyed)}), but the extracts have letters ({listed(foreign)})"
+        remedy = "Write the key in the same letters, such as A for 1."
+    return f"{place_of(items.iloc[0])}: {fault}. {remedy} All extracts of a form must write answers alike."
+
+
+def beyond_key(test_items: pd.DataFrame, options: set[str]) -> list[str]:
+    """The options after the last one that is right anywhere in the test. A key with one answer throughout has none."""
+    keyed = keyed_answers(test_items)
+    if len(keyed) < 2:
+        return []
+    for is_kind in (str.isdigit, str.isalpha):
+        if all(map(is_kind, keyed)):
+            last = max((len(answer), answer) for answer in keyed)
+            return sorted(option for option in options if is_kind(option) and (len(option), option) > last)
+    return []
