@@ -5,9 +5,10 @@ import pytest
 import secondmark
 from secondmark.analysis import trees
 from secondmark.extracts.writing import write_simulation
+from secondmark.schemas.settings import TreeSettings
 from secondmark.stats.simulation.administration import simulate
 from secondmark.stats.simulation.design import PRESETS
-from tests.support import analyse, documents, simulated
+from tests.support import analyse, documents, simulated, validate
 
 SMALL = {"students": 600, "items": 15, "rate": 0.08}
 FORMS = ["tree_three_traits", "tree_two_traits", "tree_one_trait", "tree_equal_items"]
@@ -85,6 +86,21 @@ def test_a_failed_tree_costs_nothing_else(tmp_path, monkeypatch):
     without = analyse(tmp_path, *simulated(**SMALL))
     monkeypatch.setattr(trees, "fit_forms", lambda *arguments: np.linalg.cholesky(-np.eye(2)))
     tables = analyse(tmp_path, *simulated(**SMALL), tree={})
-    assert tables["answer_changes"].note[0] == "the fit failed with LinAlgError"
+    assert tables["answer_changes"].note[0] == "the fit met a matrix that cannot be inverted"
     for name in ("students", "classes", "fits"):
         pd.testing.assert_frame_equal(tables[name], without[name])
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error"),
+    [
+        (lambda: np.ones(2) + np.ones(3), ValueError),
+        (lambda: np.linalg.inv(np.ones((2, 3))), np.linalg.LinAlgError),
+        (lambda: 1 // 0, ZeroDivisionError),
+    ],
+)
+def test_a_mistake_in_the_program_fails_the_stage(tmp_path, monkeypatch, mistake, error):
+    administration = validate(tmp_path, *simulated(**SMALL))
+    monkeypatch.setattr(trees, "fit_forms", lambda *arguments: mistake())
+    with pytest.raises(error):
+        trees.fit_trees(administration, TreeSettings())

@@ -58,7 +58,7 @@ def _suffix(file: InputFile) -> str:
 
 
 def read_bytes(file: InputFile) -> bytes:
-    content = Path(file.path).read_bytes()
+    content = file.content()
     if hashlib.sha256(content).hexdigest() != file.sha256:
         raise changed_while_read(file.name)
     return gunzip(file.name, content) if file.name.lower().endswith(".gz") else content

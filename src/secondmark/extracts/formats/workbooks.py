@@ -16,7 +16,7 @@ from secondmark.errors import InputError
 from secondmark.extracts.formats.heading import SEARCHED_ROWS, Heading
 from secondmark.extracts.formats.packing import require_room
 from secondmark.extracts.table import Table
-from secondmark.phrases import listed, quoted
+from secondmark.phrases import listed, printable, quoted
 from secondmark.schemas.limits import MOST_WORKSHEET_CELLS
 from secondmark.schemas.spelling import plain_name
 
@@ -43,7 +43,10 @@ def read_workbook(name: str, content: bytes, heading: Heading) -> list[Table]:
     if not tables:
         raise heading.not_found(name)
     tables = {title: table for title, table in tables.items() if len(table.lines)}
-    named = [replace(table, name=f"{name}[{title}]") if len(tables) > 1 else table for title, table in tables.items()]
+    named = list(tables.values())
+    if len(tables) > 1:
+        # A title is blanked out of logs up to the first closing bracket.
+        named = [replace(tables[title], name=f"{name}[{printable(title).replace(']', ')')}]") for title in tables]
     if named and heading.worksheet is None:
         named[0] = replace(named[0], unread_worksheets=(*headerless, *hidden))
     return named
