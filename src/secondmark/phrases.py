@@ -2,23 +2,41 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from itertools import islice, pairwise
+from itertools import groupby, islice, pairwise
 from shlex import quote
 from typing import Any
 
 _MOST_LISTED, _LONGEST_QUOTE = 12, 40
+# A message's own words end in one of these before a quotation mark. A quoted text never does.
+_BEFORE_QUOTE = " ("
+_QUOTED_TEXT = re.compile(rf'(?<=")[^"\n]*[^"\n{_BEFORE_QUOTE}](?=")')
+_WORKSHEET_TITLE = re.compile(r"\.\w+\[([^\]]*)\]")
 
 
 def without_records(message: str, known: Collection[str]) -> str:
-    """Blank out what the message quotes from a file, unless it is a single mark or one of the `known` names."""
-    blanked = re.sub(r'"([^"]*)"', lambda text: text[0] if len(text[1]) < 2 or text[1] in known else '"..."', message)
-    return re.sub(r"(?i)(\.xls.?)\[[^\]]*\]", r"\1[...]", re.sub(r'"\.\.\."(, "\.\.\.")+', '"..."', blanked))
+    """Blank out worksheets' titles and each quoted text, unless it is a single mark or one of the `known` names.
+
+    Quotation marks are not paired off, because a file's name may hold one. What lies between any two neighbouring marks
+    is judged alone, by whether `quoted` could have written it. So a stray mark can blank more, but never less.
+    """
+    spans = [text.span() for text in _QUOTED_TEXT.finditer(message) if len(text[0]) > 1 and text[0] not in known]
+    spans += [title.span(1) for title in _WORKSHEET_TITLE.finditer(message)]
+    hidden = {position for start, end in spans for position in range(start, end)}
+    stretches = groupby(enumerate(message), key=lambda entry: entry[0] in hidden)
+    pieces = ["..." if is_hidden else "".join(letter for _, letter in stretch) for is_hidden, stretch in stretches]
+    return re.sub(r'"\.\.\."(, "\.\.\.")+', '"..."', "".join(pieces))
 
 
 def quoted(text: str) -> str:
-    """Text from a user's file, cut short and with control characters spelt out, so that it is safe to print."""
-    short = (text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "...").replace('"', "'")
-    return f'"{printable(short)}"'
+    """Text from a user's file, cut short and with control characters spelt out, so that it is safe to print.
+
+    `without_records` relies on it to hold no quotation mark or line break, and not to end as a message's words do.
+    """
+    short = text if len(text) <= _LONGEST_QUOTE else text[:_LONGEST_QUOTE] + "..."
+    shown = printable(short.replace('"', "'"))
+    if shown.endswith(tuple(_BEFORE_QUOTE)):
+        shown = f"{shown[:-1]}\\x{ord(shown[-1]):02x}"
+    return f'"{shown}"'
 
 
 def printable(text: str) -> str:

@@ -55,7 +55,8 @@ def test_a_new_threshold_reuses_the_stages_before_it(demo, tmp_path):
 
 
 def test_bad_input_exits_2_unretried_and_stays_out_of_prefect(tmp_path):
-    extract, key = write(tmp_path / "e.csv", EXTRACT + "4,S3CR3T,B,C,,,\n"), write(tmp_path / "k.csv", KEY + "q1,A\n")
+    extract = write(tmp_path / '5" e.csv', EXTRACT + "4,S3CR3T,B,C,,,\n")
+    key = write(tmp_path / "k.csv", KEY + "q1,A\n")
     done = secondmark("run", extract, "--key", key, "--out", tmp_path / "out")
     assert (done.returncode, done.stdout) == (2, "")
     assert 'e.csv line 5, column "q1": found "S3CR3T"' in done.stderr and "k.csv line 5" in done.stderr
