@@ -58,11 +58,13 @@ def simulate(
     """Write a simulated extract, its key and the truth, and print their folder."""
     from secondmark.extracts.settings import read_design
     from secondmark.extracts.writing import require_room, write_simulation
+    from secondmark.lineage.folders import require_unsealed
     from secondmark.stats.simulation import administration
 
     with exit_statuses():
         plan = {"level": tamper, "units": units, "changes": changes}
         chosen = read_design(design, preset, plan, population={"students": students})
+        require_unsealed(out)
         require_room(out)
         world = administration.simulate(chosen, seed)
         write_simulation(world, out)
