@@ -14,6 +14,7 @@ import psutil
 import secondmark as library
 from tests.support import COMMAND, simulated, write
 
+AWKWARD_NAME = """a?b=c#d %20 % $HOME ${x} $PREFECT_HOME {} {{ x }} [y] :memory: 'q' "Peña" \\ """
 _WATCHER = """
 import sys
 
@@ -40,6 +41,25 @@ def with_startup_code(folder, code):
 def watching_network(folder):
     """An environment, and the file in which its processes note every address that they use or look up."""
     return with_startup_code(folder, _WATCHER.format(log=str(folder / "network.log"))), folder / "network.log"
+
+
+def clutter(folder):
+    """Fill a working folder with files that stop any process whose libraries read them."""
+    for name in ("prefect.toml", "pyproject.toml", "dask.yaml", "gx/great_expectations.yml", "openlineage.yml"):
+        write(folder / name, "[broken")
+    write(folder / ".env", "PREFECT_CLIENT_MAX_RETRIES=many")
+    write(folder / "matplotlibrc", b"\xff")
+    for module in ("prefect", "secondmark", "numpy", "random"):
+        write(folder / f"{module}.py", "raise SystemExit('a stray module was imported')")
+    return folder
+
+
+def self_signed(folder):
+    """The paths of a new certificate for 127.0.0.1, and of its key."""
+    cert, key = str(folder / "cert.pem"), str(folder / "key.pem")
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), "-keyout", key, "-out", cert], check=True, capture_output=True)
+    return cert, key
 
 
 def wait_for(condition, seconds=180):
@@ -118,13 +138,13 @@ class Prefect:
 class Service(Prefect):
     """`secondmark serve`."""
 
-    def __init__(self, out, *options, env=None, prefix=()):
+    def __init__(self, out, *options, env=None, prefix=(), cwd=None):
         # A shell starts background jobs with Ctrl-C ignored, and the service would inherit that.
         signal.signal(signal.SIGINT, signal.default_int_handler)
         self.out, self.log = out, out.parent / f"{out.name}.log"
         with self.log.open("w") as log:
             command = [*prefix, COMMAND, "serve", "--out", out, "--port", "0", *options]
-            self.process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=env)
+            self.process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, env=env, cwd=cwd)
         wait_for(lambda: "Ready" in self.log.read_text() or self.process.poll() is not None)
         assert self.process.poll() is None, self.log.read_text()
         login = re.search(r"Log in with (\S+),", self.log.read_text())

@@ -15,7 +15,7 @@ import secondmark as library
 from secondmark.errors import ServiceError
 from secondmark.flows.on_worker import run_step
 from secondmark.stats.shards import SHARD_SIZE
-from tests.flows.processes import deliver, end, free_port, table_digests, wait_for, with_startup_code
+from tests.flows.processes import deliver, end, free_port, self_signed, table_digests, wait_for, with_startup_code
 from tests.support import COMMAND, analyse, run_folder, secondmark, simulated
 
 WITHOUT = """
@@ -43,9 +43,8 @@ class Dask:
 
 @pytest.fixture
 def cluster(tmp_path):
-    cert, key, port = str(tmp_path / "cert.pem"), str(tmp_path / "key.pem"), free_port()
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test"
-    subprocess.run([*request.split(), "-keyout", key, "-out", cert], check=True, capture_output=True)
+    cert, key = self_signed(tmp_path)
+    port = free_port()
     tls, address = ["--tls-ca-file", cert, "--tls-cert", cert, "--tls-key", key], f"tls://127.0.0.1:{port}"
     # Several BLAS threads would change the last bits, if a worker were left to use them.
     env = with_startup_code(tmp_path / "site", WITHOUT.format(ours=str(tmp_path / "ours"))) | {

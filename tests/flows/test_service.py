@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import sqlite3
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing
 
 import httpx
 import pytest
@@ -14,7 +16,9 @@ from websockets.sync.client import connect
 import secondmark as library
 from secondmark.schemas.manifest import STAGES
 from tests.flows.processes import (
+    AWKWARD_NAME,
     Service,
+    clutter,
     deliver,
     end,
     sealed,
@@ -28,8 +32,11 @@ from tests.support import prefect_holds, run_folder, secondmark, write
 
 @pytest.fixture(scope="module")
 def service(tmp_path_factory):
-    """It has had its first tick, with a sound administration, a broken one and one that is not ready."""
-    root = tmp_path_factory.mktemp("service")
+    """It has had its first tick, with a sound administration, a broken one and one that is not ready.
+
+    Its working folder is cluttered, and its --out has an awkward name.
+    """
+    root = clutter(tmp_path_factory.mktemp("service"))
     for name in ("spring", "broken", "unready"):
         deliver(root / "inbox" / name)
     with (root / "inbox/broken/e.csv").open("a") as file:
@@ -37,7 +44,7 @@ def service(tmp_path_factory):
     for name in ("spring/READY", "broken/READY", "spring/.DS_Store", "spring/notes.md"):
         write(root / "inbox" / name, "")
     env, network_log = watching_network(root / "watch")
-    service = Service(root / "out", "--inbox", root / "inbox", "--cron", "* * * * * */15", env=env)
+    service = Service(root / AWKWARD_NAME, "--inbox", "inbox", "--cron", "* * * * * */15", env=env, cwd=root)
     service.inbox, service.env, service.network_log = root / "inbox", env, network_log
     try:
         wait_for(lambda: len(service.runs()) == 2)
@@ -68,6 +75,19 @@ def test_only_a_new_or_changed_administration_is_analysed(service):
     assert sealed(service.ended(service.runs("spring")[-1])).manifest.settings["state_rules"]["group_sd"] == 4
     assert "keyless/key.csv: there is no such file" in service.ended(service.runs("keyless")[0])["state"]["message"]
     assert service.look() == "3 administrations ready, 0 started."
+
+
+def test_a_submission_waits_for_another_writer_and_reading_does_not(service):
+    path = f"/deployments/{service.deployment('secondmark/analyse')}/create_flow_run"
+    form = {"parameters": {"extracts": ["e.csv"], "key": "key.csv"}, "state": {"type": "CANCELLED"}}
+    with ThreadPoolExecutor() as pool, closing(sqlite3.connect(service.out / "prefect/prefect.db", 60)) as writer:
+        writer.execute("BEGIN IMMEDIATE")
+        writer.execute("UPDATE deployment SET description = 'changed meanwhile'")
+        submission = pool.submit(service.api.post, path, json=form)
+        wait([submission], timeout=1)
+        assert service.runs("spring")
+        writer.commit()
+    assert submission.result().status_code == 201
 
 
 def test_in_a_browser_log_in_rerun_retry_and_find_the_artifacts(service, page):
@@ -118,7 +138,7 @@ def test_in_a_browser_log_in_rerun_retry_and_find_the_artifacts(service, page):
 
 
 def test_runs_from_the_command_line_go_to_the_service_and_do_not_harm_each_other(service, tmp_path):
-    deliver(tmp_path, seed=3, students=3_000)
+    deliver(clutter(tmp_path), seed=3, students=3_000)
 
     def run(_):
         return secondmark("run", "e.csv", "--key", "key.csv", "--out", service.out, cwd=tmp_path, env=service.env)
@@ -134,7 +154,8 @@ def test_runs_from_the_command_line_go_to_the_service_and_do_not_harm_each_other
 
 def test_units_are_left_out_by_the_form_and_bad_input_exits_2(service, tmp_path):
     files = deliver(tmp_path)
-    form = {"extracts": [files[0] + "\n"], "key": files[2], "leave_out_schools": ["00001", ""]}
+    extract, key = (os.path.relpath(file, service.out.parent) for file in files[::2])
+    form = {"extracts": [extract + "\n"], "key": key, "leave_out_schools": ["00001", ""]}
     run = service.post(f"/deployments/{service.deployment('secondmark/analyse')}/create_flow_run", parameters=form)
     tables = sealed(service.ended(run))
     assert set(tables.exclusions.school_id) == {"00001"} and "00001" not in set(tables.schools.school_id)

@@ -95,18 +95,14 @@ def _analyse(
     """Faults in the paths and the settings are named before anything starts."""
     from secondmark.extracts.settings import read_settings
     from secondmark.flows.launch import ANALYSE, launch
+    from secondmark.flows.paths import as_parameter
     from secondmark.lineage.inputs import locate_inputs
 
     api_url = read_settings(settings_file).prefect.api_url
     locate_inputs(extracts, **files)
     # A service has another working folder, and may have settings of its own.
-    paths = {
-        name: path and str(Path(path).absolute())
-        for name, path in (files | {"settings_file": settings_file or ""}).items()
-    }
-    return launch(
-        ANALYSE, out, api_url, extracts=[str(Path(path).absolute()) for path in extracts], **paths, **parameters
-    )
+    paths = {name: as_parameter(path) for name, path in (files | {"settings_file": settings_file}).items()}
+    return launch(ANALYSE, out, api_url, extracts=list(map(as_parameter, extracts)), **paths, **parameters)
 
 
 def _conclude(folder: Path, *last_words: str) -> None:

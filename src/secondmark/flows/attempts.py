@@ -4,7 +4,7 @@ import inspect
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -19,6 +19,7 @@ from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Crashed, Failed
 
 from secondmark.errors import StageError
+from secondmark.flows.paths import as_parameter
 from secondmark.lineage.folders import clear_scratch
 from secondmark.lineage.markers import mark_attempt, markers, markers_turn
 from secondmark.tasks.failures import record_failure
@@ -29,19 +30,24 @@ SERVICE_VARIABLE = "SECONDMARK_SERVICE_PID"
 SEALED = "Sealed "
 _KILLED = "The process was killed."
 _ACTIVE = ["PENDING", "RUNNING", "CANCELLING"]
+_PATHS = ("key", "settings_file", "item_parameters", "norms", "inbox", "run")
 
 
 def attempt(work: Callable[Arguments, Path | str]) -> Callable[Arguments, State[Any]]:
-    """For a flow with a parameter `out`. The final state's message has the sealed folder, the news or the fault."""
+    """For a flow with a parameter `out`. The final state's message has the sealed folder, the news or the fault.
+
+    The flow receives full paths, since it does not run in the user's working folder.
+    """
 
     @wraps(work)
     def guarded(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> State[Any]:
         given = inspect.signature(work).bind(*arguments, **keywords)
         given.apply_defaults()
-        out = Path(given.arguments["out"]).absolute()
+        given.arguments.update(_full_paths(given.arguments))
+        out = Path(given.arguments["out"])
         try:
             _begin(out)
-            result = work(*arguments, **keywords)
+            result = work(*given.args, **given.kwargs)
         except StageError as error:
             return Failed(message=str(error))
         except Exception as error:
@@ -82,6 +88,14 @@ def _close(client: SyncPrefectClient, run: FlowRun, pending_too: bool = False) -
     for task in client.read_task_runs(flow_run_filter=FlowRunFilter.model_validate({"id": {"any_": [run.id]}})):
         if task.state_type in _ACTIVE:
             client.set_task_run_state(task.id, Crashed(message=_KILLED), force=True)
+
+
+def _full_paths(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    paths: dict[str, Any] = {name: as_parameter(parameters[name]) for name in _PATHS if name in parameters}
+    paths["out"] = as_parameter(Path(parameters["out"]))
+    if "extracts" in parameters:
+        paths["extracts"] = list(map(as_parameter, parameters["extracts"]))
+    return paths
 
 
 def _begin(out: Path) -> None:

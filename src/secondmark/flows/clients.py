@@ -9,6 +9,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster, Security
 
 from secondmark.errors import ServiceError
+from secondmark.flows.paths import as_parameter
 from secondmark.lineage.folders import draft_folder
 from secondmark.schemas.form import ClusterOptions
 
@@ -30,8 +31,12 @@ def open_client(out: Path, options: ClusterOptions, resources: ExitStack) -> Cli
 def _connect(options: ClusterOptions) -> Client:
     security = None
     if options.has_tls:
-        files = {"tls_client_cert": options.tls_cert, "tls_client_key": options.tls_key or None}
-        security = Security(require_encryption=True, tls_ca_file=options.tls_ca_file, **files)
+        security = Security(
+            require_encryption=True,
+            tls_ca_file=as_parameter(options.tls_ca_file),
+            tls_client_cert=as_parameter(options.tls_cert),
+            tls_client_key=as_parameter(options.tls_key) or None,
+        )
     try:
         return Client(options.scheduler, security=security, set_as_default=False, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError, TypeError) as error:

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 from uuid import UUID
 
 from prefect import flow, get_client, get_run_logger
@@ -15,6 +16,7 @@ from secondmark.errors import InputError, StageError
 from secondmark.extracts.settings import read_settings
 from secondmark.flows.attempts import SEALED, attempt, close_dead_attempts
 from secondmark.flows.names import ANALYSIS, INBOX_FLOW, run_name
+from secondmark.flows.paths import as_parameter
 from secondmark.lineage.folders import lock
 from secondmark.lineage.inbox import Delivery, Receipt, look_at, read_receipt, ready_deliveries, write_receipt
 from secondmark.lineage.runs import open_run
@@ -30,12 +32,12 @@ _LONGEST_START = timedelta(minutes=15)
 @attempt
 def look(inbox: form.Inbox, out: form.Out) -> str:
     """Start an analysis of each new or changed administration, and resume those that a passing fault stopped."""
-    folder, started = Path(out).absolute(), 0
+    folder, started = Path(out), 0
     if not Path(inbox).is_dir():
         raise InputError(f"{inbox}: there is no such folder. Create the inbox, or mount it.")
     with lock(folder, "inbox"), get_client(sync_client=True) as client:
         list(close_dead_attempts(client, folder))
-        deliveries = list(ready_deliveries(Path(inbox).absolute()))
+        deliveries = list(ready_deliveries(Path(inbox)))
         for delivery in deliveries:
             if news := _attend(client, folder, delivery):
                 get_run_logger().info("%s: %s", delivery.folder.name, news)
@@ -73,9 +75,14 @@ def _attend(client: SyncPrefectClient, out: Path, delivery: Delivery) -> str | N
 
 
 def _submit(client: SyncPrefectClient, out: Path, delivery: Delivery, token: str) -> str:
-    parameters = {"extracts": list(map(str, delivery.extracts)), "key": str(delivery.key), "out": str(out)}
-    optional = {"settings_file": delivery.settings, "item_parameters": delivery.item_parameters}
-    parameters |= {name: str(file) for name, file in optional.items() if file}
+    paths = {
+        "key": delivery.key,
+        "out": out,
+        "settings_file": delivery.settings,
+        "item_parameters": delivery.item_parameters,
+    }
+    parameters: dict[str, Any] = {name: as_parameter(path) for name, path in paths.items() if path}
+    parameters["extracts"] = list(map(as_parameter, delivery.extracts))
     deployment = client.read_deployment_by_name(ANALYSIS).id
     run = client.create_flow_run_from_deployment(
         deployment,

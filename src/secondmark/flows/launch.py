@@ -10,6 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from secondmark.flows.notice import find_service, turn_at_server
+from secondmark.flows.paths import as_parameter
 from secondmark.flows.server import Server, explained_faults, private_server, use_server
 
 ANALYSE, STUDY = "secondmark.flows.pipeline:analyse", "secondmark.flows.study:study"
@@ -17,7 +18,10 @@ _progress = logging.getLogger("secondmark")
 
 
 def launch(flow: str, out: Path, api_url: str = "", **parameters: Any) -> Path:
-    """Returns the sealed folder. `flow` is a name, because Prefect may be imported only once the server is chosen."""
+    """Returns the sealed folder, and leaves this process outside the user's working folder.
+
+    `flow` is a name, because Prefect may be imported only once the server is chosen.
+    """
     out = out.absolute()
     with _server(out, api_url) as (server, is_service), explained_faults(server):
         submits = is_service and flow == ANALYSE
@@ -27,7 +31,7 @@ def launch(flow: str, out: Path, api_url: str = "", **parameters: Any) -> Path:
         start = None if submits else resolve_name(flow)
         gc.freeze()
         server.wait_until_ready()
-        parameters["out"] = str(out)
+        parameters["out"] = as_parameter(out)
         return following.run_here(start, parameters, server) if start else following.submit(parameters, server)
 
 

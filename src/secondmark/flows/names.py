@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from secondmark.flows.paths import full_path
 from secondmark.schemas.form import changed
 
 ANALYSIS_FLOW, INBOX_FLOW = "secondmark", "secondmark-inbox"
@@ -15,8 +16,8 @@ _SHOWN = {"model": "", "ability": "", "false_discovery_rate": "FDR ", "group_sd"
 
 def run_name(parameters: Mapping[str, Any]) -> str:
     """The extracts' folder, and what the form changes: "spring: grade5.csv (2pl, FDR 0.01)"."""
-    extracts = [Path(path).absolute() for path in parameters.get("extracts") or []]
-    folder = Path(os.path.commonpath([path.parent for path in extracts or [Path(parameters["key"]).absolute()]]))
+    extracts = [full_path(path) for path in parameters.get("extracts") or []]
+    folder = Path(os.path.commonpath([path.parent for path in extracts or [full_path(parameters["key"])]]))
     changes = [f"{words}{value}" for name, words in _SHOWN.items() if (value := changed(parameters.get(name, 0)))]
     if units := sum(bool(unit) for name, own in parameters.items() if name.startswith("leave_out") for unit in own):
         changes.append(f"{units} left out")

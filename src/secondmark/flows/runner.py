@@ -23,6 +23,7 @@ from secondmark.flows.attempts import SERVICE_VARIABLE, close_all_runs, close_de
 from secondmark.flows.inbox import look
 from secondmark.flows.names import ANALYSIS, INBOX
 from secondmark.flows.notice import Notice, post_notice
+from secondmark.flows.paths import as_parameter
 from secondmark.flows.pipeline import analyse
 from secondmark.flows.server import Server
 from secondmark.flows.service import Service
@@ -51,20 +52,21 @@ def run_deployments(service: Service, server: Server, when_ready: Callable[[], N
 
 
 def _deployments(service: Service) -> list[RunnerDeployment]:
-    defaults = {"settings_file": str(service.settings_file or ""), "cluster": service.cluster.model_dump()}
+    defaults = {"settings_file": as_parameter(service.settings_file), "cluster": service.cluster.model_dump()}
     wanted: list[tuple[Flow[..., Any], str, dict[str, Any], list[Any]]] = [(analyse, ANALYSIS, defaults, [])]
     if service.inbox:
         try:
             schedule = CronSchedule(cron=service.cron, timezone=get_localzone_name() or "UTC")
         except ValueError:
             raise InputError(f'--cron: {quoted(service.cron)} is no schedule. Write it as in "0 2 * * *".') from None
-        wanted.append((look, INBOX, {"inbox": str(service.inbox)}, [DeploymentScheduleCreate(schedule=schedule)]))
+        schedules = [DeploymentScheduleCreate(schedule=schedule)]
+        wanted.append((look, INBOX, {"inbox": as_parameter(service.inbox)}, schedules))
     return [
         RunnerDeployment.from_flow(
             flow,
             name.split("/")[1],
             schedules=schedules,
-            parameters=parameters | {"out": str(service.out)},
+            parameters=parameters | {"out": as_parameter(service.out)},
             entrypoint_type=EntrypointType.MODULE_PATH,
         )
         for flow, name, parameters, schedules in wanted

@@ -9,7 +9,6 @@ import socket
 import sys
 import threading
 import time
-from pathlib import Path
 from typing import Any
 
 _GRACE_SECONDS = 10
@@ -40,9 +39,9 @@ def serve(port: int | None) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    from secondmark.flows.blank_database import provide_database
+    from secondmark.flows.database import prepare_database
 
-    provide_database(Path(os.environ["PREFECT_HOME"]))
+    prepare_database()
     app = create_app(ephemeral=port is None)
     gc.freeze()
     gc.enable()

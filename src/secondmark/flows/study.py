@@ -19,7 +19,7 @@ from secondmark.tasks.studies import present, simulate
 @attempt
 def study(out: str, settings: StudySettings, cluster: ClusterOptions, run: str = "") -> Path:
     """Repeat a paper's study or, given a run folder, measure what it could have detected."""
-    store, manifest = Store(Path(out).absolute()), Path(run, MANIFEST_NAME)
+    store, manifest = Store(Path(out)), Path(run, MANIFEST_NAME)
     inputs = [identify_file(manifest, "run", f"{manifest.parent.name}/{manifest.name}")] if run else []
     with Cluster(store.out, cluster) as workers:
         results = simulate(store, inputs, settings, workers)

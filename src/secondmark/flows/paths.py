@@ -1,0 +1,35 @@
+"""The paths that a user gives, in processes that have left the user's working folder.
+
+Libraries take their settings from the working folder: Prefect from .env, prefect.toml and pyproject.toml, Numba from
+.numba_config.yaml and Matplotlib from matplotlibrc. A process that Prefect starts also imports any module from there.
+So flows run in a folder of our own, and a variable tells them, and the processes that they start, where the user was.
+"""
+
+import os
+from pathlib import Path
+
+_FOLDER_VARIABLE = "SECONDMARK_WORKING_FOLDER"
+_CERTIFICATE_VARIABLES = ("PREFECT_API_SSL_CERT_FILE", "SSL_CERT_FILE")
+
+
+def leave_working_folder(destination: Path) -> None:
+    os.environ[_FOLDER_VARIABLE] = str(Path.cwd())
+    for name in _CERTIFICATE_VARIABLES:
+        if file := os.environ.get(name):
+            os.environ[name] = str(full_path(file))
+    os.chdir(destination)
+
+
+def working_folder() -> Path:
+    """The one in which the command was typed."""
+    return Path(os.environ.get(_FOLDER_VARIABLE) or Path.cwd())
+
+
+def full_path(path: Path | str) -> Path:
+    return working_folder() / path
+
+
+def as_parameter(path: Path | str | None) -> str:
+    """The full path, or "" for none. A flow strips its parameters, so a slash protects a name that ends in a space."""
+    text = str(full_path(path)) if path else ""
+    return f"{text}/" if text[-1:].isspace() else text
