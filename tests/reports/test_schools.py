@@ -1,33 +1,24 @@
 """A school's page and packet, the workbook, and reports made again."""
 
 import io
+import shutil
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from pypdf import PdfReader
-from python_calamine import CalamineWorkbook
 
 import secondmark
 from secondmark.errors import InputError
 from secondmark.stats.simulation.design import Tampering
 from tests.audit.commands import command
-from tests.support import analyse, documents, planted, run_folder, simulated, write
+from tests.reports.readers import column, pdf_text, worksheets
+from tests.support import DATA, analyse, documents, planted, run_folder, simulated, write
 from tests.support import secondmark as installed
 
 STATE = {"students": 1_800, "items": 70, "tampering": (Tampering("school", 2),)}
 NAMES = ["=1+1 École #emph[x] $a_b$", "<img src=x onerror=f()></script>"]
-
-
-def pdf_text(content):
-    return " ".join(" ".join(page.extract_text() for page in PdfReader(io.BytesIO(content)).pages).split())
-
-
-def column(page, section, heading):
-    place = page.locator(f"{section} thead th").all_inner_texts().index(heading) + 1
-    return page.locator(f"{section} tbody td:nth-child({place})").all_inner_texts()
 
 
 def test_search_sort_and_follow_a_flag_down_to_its_grid(demo, browse):
@@ -104,13 +95,13 @@ def test_who_crossed_the_cut_score(named, browse, tmp_path):
 
 def test_the_workbook_holds_text_as_text_and_explains_every_column(named):
     content = named[3]["report/workbook.xlsx"]
-    book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-    assert book.sheet_names[:3] == ["About", "Schools", "Classes"]
-    sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names[1:]}
-    schools = pd.DataFrame(sheets["Schools"][1:], columns=sheets["Schools"][0])
+    sheets = worksheets(content)
+    assert list(sheets)[:3] == ["About", "Schools", "Classes"]
+    del sheets["About"]
+    schools = sheets["Schools"]
     assert set(schools.school_id) == set(named[2]["schools"].school_id) and set(schools.school_id[:2]) == set(NAMES)
-    described = {row[0] for row in sheets.pop("Dictionary")}
-    assert all(set(rows[0]) <= described for rows in sheets.values())
+    described = set(sheets.pop("Dictionary")["column"])
+    assert all(set(sheet.columns) <= described for sheet in sheets.values())
     with zipfile.ZipFile(io.BytesIO(content)) as parts:
         assert not any(b"<f>" in parts.read(part) for part in parts.namelist())
 
@@ -132,3 +123,12 @@ def test_reports_are_made_again_for_any_school_and_beside_earlier_runs(demo, bro
         "footer"
     )
     assert column(page, "#tests", "Test or run") == ["This run", "Earlier: Last year", "Earlier: Again"]
+
+
+def test_reports_are_made_from_a_stored_run_of_format_2(tmp_path):
+    shutil.unpack_archive(DATA / "run_format_2.zip", tmp_path / "run")
+    command("report", tmp_path / "run", "--school", "S001", "--out", tmp_path / "state")
+    command("report", tmp_path / "run", "--school", "S001", "--district", "D01", "--out", tmp_path / "district")
+    for folder in ("state", "district"):
+        (packet,) = (tmp_path / folder).glob("report/schools/*.pdf")
+        assert "One student alone Not screened" in pdf_text(packet.read_bytes())

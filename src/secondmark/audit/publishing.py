@@ -12,7 +12,7 @@ from secondmark.extracts.earlier import read_earlier
 from secondmark.lineage.inputs import identify_earlier
 from secondmark.lineage.runs import Run, whole_run
 from secondmark.lineage.writing import write_new_folder
-from secondmark.reports.documents import run_documents
+from secondmark.reports.documents import district_documents, run_documents
 from secondmark.reports.public import public_files
 from secondmark.schemas.settings import ReportSettings, Settings
 
@@ -25,9 +25,14 @@ def write_report(
     choices: ReportSettings | None,
     earlier: Sequence[str],
 ) -> None:
-    """`choices` replace the run's own. Earlier runs are added to those that it has."""
+    """`choices` replace the run's own. Earlier runs are added to those that it has.
+
+    With `district`, only what belongs to it is written.
+    """
     if "earlier_schools" not in whole_run(run).tables:
         raise InputError(f"{run.path}: this run is of format 1, and lacks what reports need. Run its extracts again.")
+    if district is not None:
+        district = _district_id(run, district)
     settings = Settings(**run.manifest.settings)
     settings = settings.model_copy(update={"report": choices or settings.report})
     added = read_earlier(identify_earlier([*(choices.earlier if choices else ()), *earlier]))
@@ -44,9 +49,24 @@ def write_report(
         "run": quote(run.path.resolve().name),
         "digests": f"Run {run.manifest.run_id}, manifest SHA-256 {run.digest}.",
     }
-    write_new_folder(
-        folder, run_documents(run.tables, settings, source, [row for row in also if row is not None], shown)
-    )
+    asked_rows = [row for row in also if row is not None]
+    if district is None:
+        files = run_documents(run.tables, settings, source, asked_rows, shown)
+    else:
+        files = district_documents(run.tables, settings, source, district, asked_rows, shown)
+    write_new_folder(folder, files)
+
+
+def _district_id(run: Run, typed: str) -> str:
+    """As the run spells it."""
+    district = find_subject(run, {"district_id": typed}).ids["district_id"] if typed.strip() else None
+    if district is None:
+        raise InputError("--district is empty. Give a district's id, or leave the option out for the whole run.")
+    if district not in set(run["districts"]["district_id"]):
+        raise InputError(
+            "A district whose sheets were all left out has no report. secondmark explain says why they were."
+        )
+    return district
 
 
 def write_public(run: Run, folder: Path, fewest: int) -> None:

@@ -1,19 +1,22 @@
 """The files that people open: the reports, and each table as CSV."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
 from secondmark.errors import InputError
 from secondmark.phrases import listed
 from secondmark.reports.csv_files import as_csv, csv_files
-from secondmark.reports.page import render_page
+from secondmark.reports.district import district_csv_files, district_tables
+from secondmark.reports.page import render_district_page, render_page
 from secondmark.reports.reading import page_tables
 from secondmark.reports.rendering import render
 from secondmark.reports.school.packets import as_pdf
 from secondmark.reports.school.view import school_views
-from secondmark.reports.school.words import page_stem
+from secondmark.reports.school.words import SCHOOL, page_stem
+from secondmark.reports.small_groups import without_small_groups
 from secondmark.reports.study import render_study
+from secondmark.reports.summary import district_headline, headline
 from secondmark.reports.workbook import write_workbook
 from secondmark.schemas.settings import Settings, StudySettings
 from secondmark.schemas.spelling import plain_name
@@ -27,25 +30,68 @@ def run_documents(
     also: Iterable[int] = (),
     earlier: pd.DataFrame | None = None,
 ) -> Files:
-    """Every flagged school gets a page and a packet, and so do the rows `also` of `schools`.
+    """Every school that is flagged or has a flagged class gets a page and a packet, as do those in `also`.
 
-    `earlier` takes the place of the stored `earlier_schools`.
+    `also` has rows of `schools`. `earlier` takes the place of the stored `earlier_schools`.
     """
+    tables = _checked_tables(stored, settings, earlier)
+    pages = _page_stems(tables, also)
+    yield "tables/earlier_schools.csv", [as_csv(tables["earlier_schools"])]
+    yield from csv_files(stored, without="earlier_schools")
+    yield from _school_documents(stored, tables, list(pages), settings, source)
+    shown = without_small_groups(stored, tables)
+    yield "report/index.html", [render_page(tables, shown, settings, source, pages).encode()]
+    yield "report/workbook.xlsx", [write_workbook(shown, headline(tables), source["digests"])]
+
+
+def district_documents(
+    stored: StoredTables,
+    settings: Settings,
+    source: Mapping[str, str],
+    district: str,
+    also: Iterable[int] = (),
+    earlier: pd.DataFrame | None = None,
+) -> Files:
+    """As `run_documents`, with nothing of any other district and no answer key."""
+    tables = district_tables(stored, _checked_tables(stored, settings, earlier), district)
+    pages = _page_stems(tables, also)
+    yield from district_csv_files(stored, tables, district)
+    yield from _school_documents(stored, tables, list(pages), settings, source)
+    shown = without_small_groups(stored, tables)
+    title = district_headline(district, tables)
+    yield "report/index.html", [render_district_page(title, shown, settings, source, pages).encode()]
+    yield "report/workbook.xlsx", [write_workbook(shown, title, source["digests"])]
+
+
+def _checked_tables(stored: StoredTables, settings: Settings, earlier: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
     tables = page_tables(stored) | ({} if earlier is None else {"earlier_schools": earlier})
-    schools, tests = tables["schools"], tables["tests"]["test_id"].fillna("")
+    tests = tables["tests"]["test_id"].fillna("")
     if unknown := [test for test in settings.report.cut_scores if plain_name(test) not in set(map(plain_name, tests))]:
         raise InputError(
             f"cut_scores under [report]: there is no test {listed(unknown)}. The tests are {listed(tests)}."
         )
-    chosen = sorted({*schools.index[schools["flagged"]], *also})
-    pages = {row: page_stem(*schools.loc[row, ["district_id", "school_id"]]) for row in chosen}
-    yield "tables/earlier_schools.csv", [as_csv(tables["earlier_schools"])]
-    yield from csv_files(stored, without="earlier_schools")
-    for view in school_views(stored, tables, chosen, settings, source):
+    return tables
+
+
+def _page_stems(tables: Mapping[str, pd.DataFrame], also: Iterable[int]) -> dict[int, str]:
+    """The file stem of each school that gets a page, by its row in `schools`."""
+    schools = tables["schools"]
+    ids = schools[list(SCHOOL)]
+    with_flagged_class = ids.reset_index(names="row").merge(tables["classes"].query("flagged")[list(SCHOOL)])
+    chosen = {*schools.index[schools["flagged"]], *with_flagged_class["row"], *also}
+    return {row: page_stem(*ids.loc[row]) for row in sorted(chosen)}
+
+
+def _school_documents(
+    stored: StoredTables,
+    tables: Mapping[str, pd.DataFrame],
+    rows: Sequence[int],
+    settings: Settings,
+    source: Mapping[str, str],
+) -> Files:
+    for view in school_views(stored, tables, rows, settings, source):
         yield f"report/schools/{view['stem']}.pdf", map(as_pdf, [view])
         yield f"report/schools/{view['stem']}.html", [render("school.html", view=view).encode()]
-    yield "report/index.html", [render_page(tables, settings, source, pages).encode()]
-    yield "report/workbook.xlsx", [write_workbook(tables, source["digests"])]
 
 
 def sealed_source(results_digest: str) -> dict[str, str]:

@@ -74,7 +74,7 @@ def _draw_points(axes: Axes, points: pd.DataFrame, name: str | None) -> None:
             label="Flagged for review",
             gid="flagged",
         )
-    if name and len(flagged) <= _MOST_LABELS:
+    if name and 0 < len(flagged) <= _MOST_LABELS:
         _label(axes, flagged[[name, "x", "y"]], (np.ptp(np.log(points["x"])), np.ptp(points["y"])))
 
 

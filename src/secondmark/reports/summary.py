@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from secondmark.phrases import counted, other_lines, place_of, quoted
+from secondmark.phrases import counted, other_lines, place_of, printable, quoted
 from secondmark.schemas.layouts import NORM_IDS, PLACE
 
 LEVELS = {"schools": "school", "classes": "class", "districts": "district", "students": "sheet"}
 # The whole administration is said to depart from the item model when its Taylor EDI is further from zero than this.
 _DEPARTURE = 3.0
+_NOTHING_SCREENED = "Nothing could be screened, so nothing is flagged and nothing is cleared."
 
 
 def describe_run(tables: Mapping[str, pd.DataFrame]) -> list[str]:
@@ -41,11 +42,18 @@ def headline(tables: Mapping[str, pd.DataFrame]) -> str:
         return "There are no erasures, so there was nothing to test. Items were calibrated and students scored."
     level = _leading_level(tables)
     if level is None:
-        return "Nothing could be screened, so nothing is flagged and nothing is cleared."
+        return _NOTHING_SCREENED
     verdict = _verdict(level, tables[level])
     if not tables[level]["flagged"].any() and (tables["tests"]["edi_taylor"] > _DEPARTURE).any():
         return f"{verdict} Taken all together, far more erasures ended right than the item model expects."
     return verdict
+
+
+def district_headline(district: str, tables: Mapping[str, pd.DataFrame]) -> str:
+    """As `headline`, where `tables` has the units of one district."""
+    level = _leading_level(tables)
+    verdict = _NOTHING_SCREENED if level is None else _verdict(level, tables[level])
+    return f"District {printable(district)}. {verdict}"
 
 
 def describe_levels(tables: Mapping[str, pd.DataFrame]) -> list[str]:

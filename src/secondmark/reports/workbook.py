@@ -8,7 +8,7 @@ import pandas as pd
 import xlsxwriter
 
 from secondmark.reports.school.words import CAUTION
-from secondmark.reports.summary import headline
+from secondmark.reports.small_groups import WITHHELD, by_evidence
 
 _IDS = ["district_id", "district_name", "school_id", "school_name", "class_id", "class_name", "test_id", "earlier_run"]
 _VALUES = [
@@ -28,19 +28,17 @@ _MOST_ROWS = 3_000
 _WIDE = {"finding", "reasons", "note", "message", "meaning"}
 
 
-def write_workbook(tables: Mapping[str, pd.DataFrame], digests: str) -> bytes:
+def write_workbook(tables: Mapping[str, pd.DataFrame], headline: str, digests: str) -> bytes:
+    """`tables` is without small groups."""
     wanted = [name for name in _TITLES if len(tables[name]) and (name != "school_tests" or len(tables["tests"]) > 1)]
     sheets = {name: _shown(name, tables[name]) for name in wanted}
     dictionary = tables["dictionary"]
     used = [
         column in sheets.get(name, ()) for name, column in zip(dictionary["table"], dictionary["column"], strict=True)
     ]
-    about = [
-        headline(tables),
-        CAUTION,
-        "An empty cell could not be computed. Dictionary explains each column.",
-        digests,
-    ]
+    about = [headline, CAUTION, "An empty cell could not be computed. Dictionary explains each column.", digests]
+    if any(tables[name]["withheld"].any() for name in wanted if name != "warnings"):
+        about.append(WITHHELD)
     about += [
         f"{_TITLES[name]} has the {len(own):,} most unusual of {len(tables[name]):,} rows. All are in {name}.csv."
         for name, own in sheets.items()
@@ -63,7 +61,7 @@ def write_workbook(tables: Mapping[str, pd.DataFrame], digests: str) -> bytes:
 def _shown(name: str, table: pd.DataFrame) -> pd.DataFrame:
     if "p_value" not in table:
         return table
-    ranked = table[[own for own in _IDS + _VALUES if own in table]].sort_values("p_value", kind="stable")
+    ranked = by_evidence(table).filter(_IDS + _VALUES)
     most = len(table) if name in ("schools", "earlier_schools") else max(_MOST_ROWS, table["flagged"].sum())
     return ranked.head(most).drop(columns=[own for own in _IDS if own in table and table[own].isna().all()])
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from secondmark.phrases import counted, place_of
+from secondmark.phrases import counted, listed, place_of
 from secondmark.reports.rendering import number
-from secondmark.reports.school.words import Row, class_title, section, surplus
+from secondmark.reports.school.words import Row, class_title, screened_sheets, section, surplus
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.spelling import plain_name
 
@@ -39,13 +39,23 @@ def crossers(sheets: list[Row], settings: Settings) -> Iterator[Row]:
 
 
 def sheets_to_pull(sheets: list[Row]) -> Iterator[Row]:
-    chosen = sorted((own for own in sheets if surplus(own) >= _LEAST_SURPLUS), key=surplus, reverse=True)
-    note = (
-        f"{counted(len(chosen), 'sheet has', 'sheets have')} at least {_LEAST_SURPLUS} more erasures ending right than "
-        f"is usual. {f'The first {_MOST_PULLED} are shown. ' * (len(chosen) > _MOST_PULLED)}"
-        "This says nothing against a student."
+    chosen = sorted((sheet for sheet in sheets if surplus(sheet) >= _LEAST_SURPLUS), key=surplus, reverse=True)
+    yield section(
+        "pull", "Sheets to pull", list(map(_sheet_row, chosen[:_MOST_PULLED])), _pull_note(sheets, len(chosen))
     )
-    yield section("pull", "Sheets to pull", list(map(_sheet_row, chosen[:_MOST_PULLED])), note)
+
+
+def _pull_note(sheets: list[Row], chosen: int) -> str:
+    screened_tests = {sheet["test_id"] for sheet in screened_sheets(sheets)}
+    if not screened_tests:
+        return "None of its sheets was screened, so none is picked out and none is cleared."
+    found = counted(chosen, "sheet has", "sheets have")
+    sentences = [f"{found} at least {_LEAST_SURPLUS} more erasures ending right than is usual."]
+    if chosen > _MOST_PULLED:
+        sentences.append(f"The first {_MOST_PULLED} are shown.")
+    if unscreened := {sheet["test_id"] for sheet in sheets if sheet["erasures"]} - screened_tests:
+        sentences.append(f"Its sheets of {listed(sorted(unscreened))} were not screened.")
+    return " ".join([*sentences, "This says nothing against a student."])
 
 
 def _cuts(sheets: list[Row], settings: Settings) -> dict[str | None, int | None]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from secondmark.phrases import counted
 from secondmark.reports.rendering import chance, number
 from secondmark.reports.school.class_chart import MOST_CLASSES
-from secondmark.reports.school.words import Row, outcome, surplus
+from secondmark.reports.school.words import Row, outcome, screened_sheets, surplus
 
 TESTS_NOTE = (
     "Usual is how many erasures end right on honest sheets with the same final answers. The EDI and the state tier are "
@@ -31,10 +31,13 @@ def class_rows(classes: list[Row], titles: list[str]) -> list[Row]:
     ]
 
 
-def classes_note(classes: int) -> str:
+def classes_note(classes: list[Row]) -> str:
     if not classes:
         return "The extract names no classes in this school."
-    shown = f" The chart has the first {MOST_CLASSES}." * (classes > MOST_CLASSES)
+    screened = sum(classroom["p_value"] is not None for classroom in classes)
+    if not screened:
+        return "None of its classes was screened, so they are in the order of their ids."
+    shown = f" The chart has the first {MOST_CLASSES}." if screened > MOST_CLASSES else ""
     return (
         f"The most unusual class is first.{shown} The grey bar spans the middle 90% of all classes on the same test. "
         "A class can be flagged inside it, where the changes crowd onto a few sheets, and be unflagged beyond it, "
@@ -47,21 +50,30 @@ def innocent_rows(school: Row, parts: Mapping[str, list[Row]], odd_batches: Mapp
         return absent if count is None else counted(count, one, many) if count else "None"
 
     sheets = parts["students"]
-    most, own_batches = max(sheets, key=surplus), {sheet["batch"] or sheet["source_file"] for sheet in sheets}
-    odd = [f"{name} has {odd_batches[name]}" for name in sorted(own_batches & odd_batches.keys())]
+    batches = {sheet["batch"] or sheet["source_file"] for sheet in sheets}
+    odd = [f"{name} has {odd_batches[name]}" for name in sorted(batches & odd_batches.keys())]
     checks = {
         "Answers marked a row off, and then corrected": found(school["shifted_sheets"], "sheet"),
         "An ending guessed, and then answered again": found(school["redone_sheets"], "sheet"),
         "Students who simply erase a lot": found(school["heavy_erasers"], "student"),
         "Classes that check their work": found(school["checking_classes"], "class", "classes"),
         "Paper or online": f"{school['mode']}, each against its own norm" if school["mode"] else "Not recorded",
-        "One student alone": f"The sheet that adds most has {most['screened_right'] or 0:,} of the school's "
-        f"{school['screened_right'] or 0:,} erasures that ended right",
+        "One student alone": _one_student(school, sheets),
         "A scribe": found(school["transcribed_sheets"], "sheet transcribed", "sheets transcribed", "Not recorded"),
         "An odd scan batch": "; ".join(odd) or "None of its batches or files is odd",
         "Rows left out of the analysis": found(len(parts["exclusions"]), "row"),
     }
     return [{"Explanation": name, "Found": text} for name, text in checks.items()]
+
+
+def _one_student(school: Row, sheets: list[Row]) -> str:
+    """The sheets may have been screened on more tests than the school, so the total is theirs."""
+    screened = screened_sheets(sheets)
+    if school["p_value"] is None or not screened:
+        return "Not screened"
+    most = max(screened, key=surplus)["screened_right"]
+    total = sum(sheet["screened_right"] for sheet in screened)
+    return f"The sheet that adds most has {most:,} of the school's {total:,} erasures that ended right"
 
 
 def _counts(unit: Row) -> Row:
@@ -71,7 +83,7 @@ def _counts(unit: Row) -> Row:
         "Ended right": number(unit["screened_right"]),
         "Usual": number(unit["usual_right"], 1),
         "p": chance(unit["p_value"]),
-        "Verdict": outcome(unit["flagged"], unit["p_value"]),
+        "Verdict": outcome(unit["flagged"], unit["p_value"] is not None),
         "EDI": number(unit["edi"], 1),
         "_flagged": unit["flagged"],
     }

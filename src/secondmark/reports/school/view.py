@@ -30,6 +30,8 @@ _SHEET_COLUMNS = [
 ]
 _LONG = {"students": _SHEET_COLUMNS, "erasures": [*SHEET_IDS, "item_id", "change", "screened"]}
 _FEWEST_GRIDS, _MOST_GRIDS = 3, 24
+# More letters of a school's name would not fit at the foot of a packet's pages.
+_LONGEST_FOOTER = 100
 
 
 def school_views(
@@ -78,14 +80,21 @@ def _view(
     verdict = (
         "flagged for review" if school["flagged"] else "not screened" if school["p_value"] is None else "not flagged"
     )
+    name = printable(school_title(school))
+    order = ", the most unusual" if any(classroom["p_value"] is not None for classroom in classes) else ""
     return {
         "stem": page_stem(school["district_id"], school["school_id"]),
-        "title": printable(f"{school_title(school)}: {verdict}"),
-        "summary": [school["finding"] or _plain_finding(school), _chances(school, settings)],
+        "title": f"{name}: {verdict}",
+        "footer": f"{name if len(name) <= _LONGEST_FOOTER else name[:_LONGEST_FOOTER] + '...'}: {verdict}",
+        "summary": [
+            school["finding"] or _plain_finding(school),
+            _chances(school, settings),
+            *_flagged_classes(school, classes),
+        ],
         "caution": CAUTION,
         "sections": [
             section("tests", "Each test, and earlier runs", test_rows(school, parts), TESTS_NOTE),
-            section("classes", "Classes against the state", class_rows(classes, titles), classes_note(len(classes)))
+            section("classes", "Classes against the state", class_rows(classes, titles), classes_note(classes))
             | {"chart": chart.draw(classes, titles)},
             section(
                 "innocent",
@@ -98,7 +107,7 @@ def _view(
             *sheets_to_pull(sheets),
         ],
         "grids": [grid for title, own in groups if (grid := grids.draw(title, own, parts["erasures"]))],
-        "grids_note": f"{LEGEND} Classes shown: {len(drawn):,} of {len(classes):,}, the most unusual.",
+        "grids_note": f"{LEGEND} Classes shown: {len(drawn):,} of {len(classes):,}{order}.",
         "command": printable(f"secondmark explain {source['run']} {ids}"),
         "digests": source["digests"],
     }
@@ -116,6 +125,13 @@ def _plain_finding(school: Row) -> str:
     if school["p_value"] is None:
         return f"It could not be screened: {school['note']}."
     return f"{counted(school['screened_right'], 'erasure')} ended right, where {school['usual_right']:,.1f} is usual."
+
+
+def _flagged_classes(school: Row, classes: list[Row]) -> Iterator[str]:
+    """Why a school that is not flagged has a page."""
+    flagged = sum(classroom["flagged"] for classroom in classes)
+    if flagged and not school["flagged"]:
+        yield f"It has {counted(flagged, 'class that is', 'classes that are')} flagged for review."
 
 
 def _chances(school: Row, settings: Settings) -> str:

@@ -31,16 +31,12 @@ def class_title(unit: Row) -> str:
     return printable(", ".join(filter(None, [_label(unit, "class") or "No class", unit["test_id"]])))
 
 
-def outcome(flagged: Any, p_value: Any) -> str:
+def outcome(flagged: Any, screened: bool) -> str:
     if pd.isna(flagged):
         return "Not in that run"
-    return (
-        "Not screened"
-        if pd.isna(p_value)
-        else "\N{BLACK UP-POINTING TRIANGLE} For review"
-        if flagged
-        else "Not flagged"
-    )
+    if not screened:
+        return "Not screened"
+    return "\N{BLACK UP-POINTING TRIANGLE} For review" if flagged else "Not flagged"
 
 
 def page_stem(district_id: Any, school_id: str) -> str:
@@ -65,6 +61,10 @@ def section(name: str, title: str, rows: list[Row], note: str) -> Row:
         "note": note,
         "chart": None,
     }
+
+
+def screened_sheets(sheets: list[Row]) -> list[Row]:
+    return [sheet for sheet in sheets if sheet["screened_right"] is not None]
 
 
 def surplus(sheet: Row) -> float:

@@ -8,12 +8,14 @@ const byText = new Intl.Collator(undefined, { numeric: true }).compare;
 const [first, step] = [20, 200];
 let order = [...pages.keys()];
 let limit = first;
+let printing = false;
 
 function draw() {
   const words = plain(search.value).split(/\s+/);
   const found = order.filter((row) => words.every((word) => names[row].includes(word)));
+  const drawn = found.filter((row, place) => place < limit || (printing && flagged[row]));
   table.tBodies[0].replaceChildren();
-  for (const row of found.slice(0, limit)) {
+  for (const row of drawn) {
     const line = table.tBodies[0].insertRow();
     line.className = flagged[row] ? "flagged" : "";
     for (const column of columns) {
@@ -26,7 +28,7 @@ function draw() {
       cell.textContent = column.texts[row];
     }
   }
-  shown.textContent = `Shown: ${Math.min(limit, found.length).toLocaleString("en")} of ${found.length.toLocaleString("en")}.`;
+  shown.textContent = `Shown: ${drawn.length.toLocaleString("en")} of ${found.length.toLocaleString("en")}.`;
   more.hidden = found.length <= limit;
 }
 
@@ -47,4 +49,6 @@ for (const column of columns) {
 }
 search.addEventListener("input", () => { limit = first; draw(); });
 more.addEventListener("click", () => { limit += step; draw(); });
+window.addEventListener("beforeprint", () => { printing = true; draw(); });
+window.addEventListener("afterprint", () => { printing = false; draw(); });
 draw();

@@ -7,7 +7,7 @@
   margin: (x: 16mm, top: 16mm, bottom: 20mm),
   footer: context text(7pt, grey)[
     Confidential: holds student records. A flag is not proof. #h(1fr) #counter(page).display("1 of 1", both: true) \
-    #view.title
+    #view.footer
   ],
 )
 #show heading.where(level: 1): set text(14pt)
@@ -15,9 +15,32 @@
 #show heading.where(level: 2): set block(above: 1.7em, below: 0.8em)
 #show heading.where(level: 2): set text(11pt)
 #let note(words) = block(text(7.5pt, grey, words))
+#let (line-width, number-width, padding) = (8.5in - 32mm, 44pt, 4pt)
+// A word wider than its place would run over its neighbours, so it may break after any letter.
+#let within(width, body) = {
+  show regex("\\S{6,}"): word => context if measure(word).width > width { word.text.clusters().map(box).join() } else { word }
+  body
+}
+// Texts get the width that they need, and numbers share the rest. Where that is too little, the numbers go first.
+#let fitted(section, draw) = context {
+  let numbers = section.kinds.filter(kind => kind == "number").len()
+  let texts = section.kinds.len() - numbers
+  let room = line-width - numbers * number-width
+  let needed = section.kinds.enumerate().filter(((_, kind)) => kind == "text").map(((place, _)) => {
+    let cells = (section.headings, ..section.rows).map(row => row.at(place))
+    measure(cells.dedup().join("\n")).width + 2 * padding
+  })
+  if numbers == 0 {
+    within(room / texts - 2 * padding, draw((1fr,) * texts))
+  } else if needed.sum(default: 0pt) <= room {
+    draw(section.kinds.map(kind => if kind == "text" { auto } else { 1fr }))
+  } else {
+    within(room / texts - 2 * padding, draw(section.kinds.map(kind => if kind == "text" { auto } else { number-width })))
+  }
+}
 
 #text(8pt, grey)[Erasure analysis · secondmark]
-= #view.title
+#within(line-width)[= #view.title]
 #for words in view.summary [#words #parbreak()]
 #block(fill: rgb("#f3f5f7"), inset: 8pt, stroke: (left: 2.5pt + grey), width: 100%, view.caution)
 
@@ -26,15 +49,17 @@
   #if section.chart != none { image(bytes(section.chart), width: 100%, alt: section.title) }
   #if section.rows.len() > 0 {
     set text(7pt)
-    table(
-      columns: section.kinds.map(kind => if kind == "text" and "number" in section.kinds { auto } else { 1fr }),
+    // A row's name stays on the page of its numbers, unless it might be taller than a page.
+    set table.cell(breakable: section.rows.flatten().any(cell => cell.len() > 400))
+    fitted(section, columns => table(
+      columns: columns,
       align: (x, _) => bottom + if section.kinds.at(x) == "number" { right } else { left },
-      inset: (x: 4pt, y: 3.5pt),
+      inset: (x: padding, y: 3.5pt),
       stroke: (_, y) => if y > 0 { (top: 0.4pt + rgb("#d5dade")) },
       fill: (_, y) => if y > 0 and section.flagged.at(y - 1) { tint },
       table.header(..section.headings.map(strong)),
       ..section.rows.flatten(),
-    )
+    ))
   }
   #note(section.note)
 ]
@@ -51,7 +76,7 @@
     let digits = range(width).map(place => row("", part.items.map(item => (" " * width + item).at(place - width))))
     let rows = own.students.zip(part.rows).map(((name, cells)) => row(name, cells.map(cell => if cell == "" { "·" } else { cell })))
     block(breakable: false, above: 1.4em)[
-      #strong(own.title) #h(0.6em) #text(7.5pt, grey, own.note)
+      #within(line-width, strong(own.title)) #h(0.6em) #text(7.5pt, grey, own.note)
       #set text(font: "DejaVu Sans Mono", size: calc.min(8pt, 500pt / (0.61 * (names + 2 * part.items.len()))))
       #set par(leading: 0.4em)
       #block(above: 0.8em, (digits + rows).join("\n").replace(" ", "\u{a0}"))
@@ -60,5 +85,5 @@
 }
 
 == To check this
-#block(text(font: "DejaVu Sans Mono", 8pt, view.command))
+#block(text(font: "DejaVu Sans Mono", 8pt, within(line-width, view.command)))
 #note(view.digests)
