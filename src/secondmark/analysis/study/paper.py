@@ -53,7 +53,7 @@ def _tables(students: pd.DataFrame) -> Iterator[pd.DataFrame]:
             for alpha in ALPHAS
         ],
         columns=[*CELL, "ours"],
-    )
+    ).set_index(_ROW)
 
 
 def _ability_errors(table: int, students: pd.DataFrame) -> Iterator[pd.DataFrame]:
