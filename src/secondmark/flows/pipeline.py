@@ -10,6 +10,7 @@ from secondmark.extracts.settings import read_settings
 from secondmark.flows.attempts import attempt
 from secondmark.flows.cluster import Cluster
 from secondmark.flows.names import ANALYSIS_FLOW, run_name
+from secondmark.flows.paths import working_folder
 from secondmark.lineage.inputs import identify_earlier, identify_inputs
 from secondmark.lineage.store import Store
 from secondmark.schemas import form
@@ -52,8 +53,9 @@ def analyse(
         screen={"false_discovery_rate": changed(false_discovery_rate)},
         state_rules={"group_sd": changed(group_sd), "student_sd": changed(student_sd)},
     ).leaving_out(districts=leave_out_districts, schools=leave_out_schools, classes=leave_out_classes)
-    store, inputs = Store(Path(out).absolute()), identify_inputs(extracts, key, item_parameters, norms)
-    inputs += identify_earlier(settings.report.earlier)
+    store = Store(Path(out))
+    inputs = identify_inputs(extracts, key, item_parameters, norms)
+    inputs += identify_earlier(settings.report.earlier, working_folder())
 
     marks = ingest(store, inputs, settings)
     sheets = validate(store, marks, settings)
