@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
+from secondmark.analysis.calibration import calibrate_forms
 from secondmark.reports.csv_files import as_csv
 from secondmark.stats.models import MODELS
 from secondmark.stats.simulation.design import Tampering
-from tests.support import HEADER, IDS, KEY, PARAMETERS, analyse, planted, simulated, to_long
+from tests.support import HEADER, IDS, KEY, PARAMETERS, analyse, planted, simulated, to_long, validate
 
 STATE = {"students": 2_700, "items": 30, "tampering": (Tampering("school", 2),)}
 PLACE = ["source_file", "source_line"]
@@ -135,12 +136,53 @@ def test_no_flag_comes_from_an_unconverged_fit(tmp_path):
         assert "the item model did not converge" in set(tables[name].note)
 
 
+def test_clearly_reversed_items_give_no_verdict_unless_the_key_is_trusted(tmp_path):
+    """Supplied slopes have no standard error, so negative ones are clear."""
+    extract, key = simulated(students=900)
+    parameters = analyse(tmp_path, extract, key, calibration={"model": "2pl"})["item_parameters"]
+    parameters.loc[:2, "a"] *= -1
+    trusting = {"trust_parameters": True}
+    classes = analyse(tmp_path, extract, key, parameters, validation=trusting)["classes"]
+    assert classes.p_value.isna().all() and classes.note.str.startswith("the key looks wrong").all()
+    classes = analyse(tmp_path, extract, key, parameters, validation=trusting | {"trust_key": True})["classes"]
+    assert classes.query("screened_erasures > 0").p_value.notna().sum() > 30
+
+
 @pytest.mark.parametrize("model", ["nrm", "2pl"])
-def test_a_shifted_key_that_is_trusted_gives_no_verdict(tmp_path, model):
+def test_a_trusted_key_still_has_its_reversed_items_named(tmp_path, model):
     extract, key = simulated(**STATE)
     settings = {"calibration": {"model": model}, "validation": {"trust_key": True}}
-    schools = analyse(tmp_path, extract, key.assign(key=np.roll(key.key, 1)), **settings)["schools"]
-    assert schools.p_value.isna().all() and schools.note.str.startswith("the key looks wrong").all()
+    tables = analyse(tmp_path, extract, key.assign(key=np.roll(key.key, 1)), **settings)
+    assert "the key looks shifted" in tables["warnings"].message[0]
+    assert tables["items"].note.str.endswith("check the key").sum() > len(key) / 2
+
+
+def test_only_slopes_that_are_clearly_negative_count_against_the_key(tmp_path):
+    extract, key = simulated(students=900)
+    scores = (extract[key.item_id] == list(key.key)).astype(int)
+    scores[["q0", "q1"]] = 1 - scores[["q0", "q1"]]
+    scores[["q2", "q3", "q4", "q5"]] = np.random.default_rng(1).integers(2, size=(len(scores), 4))
+    files = extract[["student_id"]].join(scores), key.assign(key=1)
+    calibration = calibrate_forms(validate(tmp_path, *files, calibration={"model": "2pl"}), 500)
+    assert (calibration.item_parameters.a < 0).sum() > 2
+    assert list(calibration.item_parameters.query("clearly_reversed").item_id) == ["q0", "q1"]
+    assert list(calibration.forms.clearly_reversed) == [2]
+
+
+def test_thin_data_do_not_call_a_right_key_wrong(tmp_path):
+    extract, key = simulated(students=1_200, items=120, rate=0.3)
+    rows = to_long(extract, key).groupby("student_id").sample(2, random_state=1)
+    tables = analyse(tmp_path, rows, key, calibration={"model": "2pl"})
+    assert (tables["items"].a < 0).sum() >= 30
+    assert tables["classes"].note.str.startswith("the data are too thin").all()
+    assert not tables["warnings"].message.str.contains("less often|looks wrong").any()
+    trusted = analyse(tmp_path, rows, key, calibration={"model": "2pl"}, validation={"trust_key": True})
+    assert trusted["classes"].p_value.notna().any()
+
+
+def test_supplied_parameters_bring_no_warnings_about_calibration(tmp_path):
+    tables = analyse(tmp_path, HEADER + "1,A,C,C,,,B\n", KEY, PARAMETERS)
+    assert tables["items"].note.isna().all() and tables["warnings"].empty
 
 
 def test_an_extract_of_wrong_to_right_erasures_alone_gives_no_verdict(tmp_path):

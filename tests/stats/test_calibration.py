@@ -75,6 +75,16 @@ def test_estimates_and_errors_agree_with_numerical_derivatives(model):
     np.testing.assert_allclose(errors, np.sqrt(np.diag(jacobian.T @ covariance @ jacobian)), rtol=0.01)
 
 
+def test_an_items_direction_is_its_slope_in_standard_errors():
+    scores, *_ = data_for("2pl")
+    scores[:, 0] = np.where(scores[:, 0] < 0, -1, 1 - scores[:, 0])
+    fit = secondmark.calibrate(scores, "2pl")
+    np.testing.assert_allclose(fit.direction_z, fit.parameters["a"] / fit.standard_errors["a"])
+    assert fit.direction_z[0] < -3 < 3 < fit.direction_z[1:].min()
+    # With two options the nominal model is the 2PL, apart from the priors.
+    np.testing.assert_allclose(secondmark.calibrate(scores, "nrm", [1] * 8).direction_z, fit.direction_z, rtol=0.02)
+
+
 def test_agrees_with_r_mirt():
     """R mirt 1.46.1 on the same answers, with TOL=1e-7 and Oakes's standard errors. It uses no priors."""
     marks = np.array([["ABC".find(mark) for mark in line] for line in (DATA / "answers.txt").read_text().split()])
@@ -101,10 +111,19 @@ def test_recovers_3pl_parameters_within_their_errors():
 
 @pytest.mark.parametrize(("model", "count"), [("nrm", 48), ("3pl", 24), ("2pl", 16), ("rasch", 9)])
 def test_shard_size_does_not_matter(model, count, monkeypatch):
-    arguments = data_for(model)
-    whole = secondmark.calibrate(*arguments)
+    arguments, lengths = data_for(model), []
+
+    def counting_map(function, parts):
+        lengths.append(len(parts))
+        return map(function, parts)
+
+    whole = secondmark.calibrate(*arguments, map_shards=counting_map)
+    assert max(lengths) == 1
     monkeypatch.setattr(shards, "SHARD_SIZE", 97)
-    pieces = secondmark.calibrate(*arguments)
+    pieces = secondmark.calibrate(*arguments, map_shards=counting_map)
+    assert max(lengths) == 10
+    np.testing.assert_allclose(pieces.items.intercept, whole.items.intercept, atol=1e-7)
+    np.testing.assert_allclose(pieces.direction_z, whole.direction_z, atol=1e-6)
     np.testing.assert_allclose(pieces.items.slope, whole.items.slope, atol=1e-7)
     assert (pieces.parameter_count, pieces.aic) == (count, pytest.approx(2 * count - 2 * whole.log_likelihood))
 

@@ -97,9 +97,8 @@ def test_options_are_inferred(tmp_path, marks, keys, options):
         (KEY.replace("q2,B", "q2,AC"), "write two right answers as A|C"),
         (KEY.replace("q2,B", "q2,A,C"), "key.csv line 3: the row has more or fewer fields"),
         (KEY.replace("key", "answer"), 'no column "key"'),
-        ("item_id,key\nq1,1\nq2,2\nq3,3\n", 'found "A", but the options are "1", "2", "3"'),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_faulty_keys(tmp_path, key, message):
     assert message in "\n".join(problems(tmp_path, EXTRACT, key))

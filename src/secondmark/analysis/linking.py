@@ -41,6 +41,10 @@ class Linked:
         return [form.items["form_id"].iloc[0] for form in self.forms]
 
     @property
+    def students(self) -> int:
+        return sum(len(form.rows) for form in self.forms)
+
+    @property
     def items(self) -> int:
         return max(int(own.max()) for own in self.columns) + 1
 
@@ -51,7 +55,7 @@ class Linked:
     def unerased(self) -> tuple[Integers, Booleans]:
         """All forms' sheets x items in the model's coding, and which of each item's options are right."""
         is_nominal, options, start = self.forms[0].model == "nrm", self.options, 0
-        responses = np.full((sum(len(form.rows) for form in self.forms), self.items), MISSING, np.int8)
+        responses = np.full((self.students, self.items), MISSING, np.int8)
         right = np.zeros((self.items, len(options)), bool) if is_nominal else np.tile(WRONG_OR_RIGHT, (self.items, 1))
         for form, columns in zip(self.forms, self.columns, strict=True):
             own, erased = form.responses()

@@ -28,13 +28,17 @@ def barred_forms(calibrated: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
         .groupby("form")[["reversed_items", "erasures", "wrong_to_right"]]
         .sum()
     )
+    too_many = np.maximum(forms["items"] / 4, _FEWEST_REVERSED_ITEMS)
     causes = {
         "the item model did not converge": ~forms["converged"].fillna(True),
         f"the items were calibrated on fewer than {_FEWEST_STUDENTS} students": (
             ~forms["supplied"] & (forms["support"] < _FEWEST_STUDENTS)
         ),
         "the key looks wrong, since stronger students do worse on a quarter or more of the items": (
-            forms["reversed_items"] >= np.maximum(forms["items"] / 4, _FEWEST_REVERSED_ITEMS)
+            ~forms["key_trusted"] & (forms["clearly_reversed"] >= too_many)
+        ),
+        "the data are too thin to bear out the key; if it is right, set trust_key = true under [validation]": (
+            ~forms["key_trusted"] & (forms["reversed_items"] >= too_many)
         ),
         "every erasure is wrong-to-right, so the extract seems to lack the other kinds": (
             (forms["wrong_to_right"] == forms["erasures"]) & (forms["erasures"] >= _FEWEST_ERASURES)

@@ -11,6 +11,9 @@ from secondmark.schemas.stages import Administration, Calibration, Results, Scor
 from secondmark.schemas.tables import NOMINAL_COLUMNS, TABLES, conform_tables
 from secondmark.stats.shards import shard_slices
 
+# Blind guessing among four options would leave this many answers all wrong 3 times in 1,000.
+_FEWEST_ANSWERS = 20
+
 
 def assemble_results(
     administration: Administration,
@@ -21,7 +24,7 @@ def assemble_results(
     settings: Settings,
     earlier: pd.DataFrame,
 ) -> Results:
-    items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration.item_parameters)
+    items = _item_table(administration.items.join(scores.item_counts.drop(columns="form")), calibration)
     units, students = aggregate_units(administration.sheets, scores, screening, settings)
     warnings = [
         *(("validate", message) for message in administration.warnings),
@@ -52,23 +55,34 @@ def assemble_results(
     return Results({**tables, **{name: map(TABLES[name].conform, own) for name, own in long.items()}})
 
 
-def _item_table(items: pd.DataFrame, parameters: pd.DataFrame) -> pd.DataFrame:
+def _item_table(items: pd.DataFrame, calibration: Calibration) -> pd.DataFrame:
     place = ["form", "position"]
+    parameters = calibration.item_parameters
+    items = items.join(parameters.groupby(place)["clearly_reversed"].any(), on=place)
+    items["supplied"] = items["form"].map(calibration.forms.set_index("form")["supplied"])
     if "option" in parameters:
         by_item = parameters.dropna(subset="option").pivot(index=place, columns="option", values=list(NOMINAL_COLUMNS))
         by_item.columns = ["_".join(pair) for pair in by_item.columns]
     else:
         by_item = parameters.set_index(place).drop(columns=items.columns, errors="ignore")
-    note = pd.Series(index=items.index, dtype="str").case_when(
+    return items.join(by_item, on=place).assign(note=_item_notes(items), position=items["sheet_position"])
+
+
+def _item_notes(items: pd.DataFrame) -> pd.Series:
+    """The key is questioned only where there are enough answers to do so."""
+    estimated = ~items["supplied"]
+    nobody = items["share_right"] == 0
+    return pd.Series(index=items.index, dtype="str").case_when(
         [
             (items["set_aside"].notna(), "set aside: " + items["set_aside"]),
             (items["doubt"].notna(), items["doubt"]),
-            (items["share_right"] == 0, "nobody gets it right without erasing, so check the key"),
-            (items["share_right"] == 1, "everyone gets it right, so the data do not fix its parameters"),
-            (items["discrimination"] < 0, "in the fit, stronger students get it right less often, so check the key"),
+            (nobody & (items["answers"] >= _FEWEST_ANSWERS), "nobody gets it right without erasing, so check the key"),
+            (estimated & nobody, "none of its few answers is right, so the data do not fix its parameters"),
+            (estimated & (items["share_right"] == 1), "everyone gets it right, so the data do not fix its parameters"),
+            (items["clearly_reversed"], "in the fit, stronger students get it right less often, so check the key"),
+            (items["discrimination"] < 0, "the data are too thin to show that stronger students do better on it"),
         ]
     )
-    return items.join(by_item, on=place).assign(note=note, position=items["sheet_position"])
 
 
 def _item_warnings(items: pd.DataFrame) -> list[str]:

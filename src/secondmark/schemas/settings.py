@@ -19,6 +19,9 @@ class ValidationSettings(Section):
         default=0.05, ge=0, le=1, description="The run stops if more than this share of the sheets is faulty."
     )
     trust_key: bool = Field(default=False, description="Go on although the key looks wrong or shifted.")
+    trust_parameters: bool = Field(
+        default=False, description="Go on although the supplied item parameters do not fit the answers."
+    )
 
 
 class LeaveOutSettings(Section):

@@ -56,7 +56,7 @@ _SHEET_WORK = (
 _ITEM_WORK = (
     *PLACE,
     *("form", "name", "role", "counted", "common", "placed", "sheet_position"),
-    *("set_aside", "doubt", "key_trusted", "discrimination"),
+    *("set_aside", "doubt", "key_trusted", "discrimination", "clearly_reversed", "supplied"),
 )
 
 
@@ -152,7 +152,9 @@ TABLES = {
         optional=_BENEFITS,
         working=_ITEM_WORK,
     ),
-    "item_parameters": Table(_ITEM_IDS, ("option", *NOMINAL_COLUMNS, *_LOGISTIC), working=("form", "position")),
+    "item_parameters": Table(
+        _ITEM_IDS, ("option", *NOMINAL_COLUMNS, *_LOGISTIC), working=("form", "position", "clearly_reversed")
+    ),
     "fits": Table(
         (*FORM_IDS, "model", "supplied", "students", "items", *FIT_STATISTICS, "linked_forms"),
         optional=("aic", "bic", "iterations"),

@@ -1,6 +1,6 @@
 """Calibration and scoring for arrays that callers bring themselves, with their arguments checked."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -8,9 +8,10 @@ from threadpoolctl import threadpool_limits
 
 from secondmark.errors import InputError
 from secondmark.stats.ability import BOUNDS, estimate_abilities
-from secondmark.stats.arrays import Booleans, Floats, Integers
+from secondmark.stats.arguments import Key, as_responses, as_right_options, labels, require_same_order
+from secondmark.stats.arrays import Floats, Integers
 from secondmark.stats.calibration import MAX_ITERATIONS, Fit, fit_items
-from secondmark.stats.models import MISSING, MODELS, MOST_ITEMS, MOST_OPTIONS, WRONG_OR_RIGHT
+from secondmark.stats.models import MODELS, MOST_ITEMS, MOST_OPTIONS, WRONG_OR_RIGHT
 from secondmark.stats.shards import ShardMap, on_every_core
 from secondmark.stats.tree.fitting import TreeFit, fit_forms, obstacle
 from secondmark.stats.tree.model import TRAITS, outcomes_of
@@ -19,25 +20,27 @@ from secondmark.stats.tree.model import TRAITS, outcomes_of
 def calibrate(
     responses: ArrayLike,
     model: str = "2pl",
-    key: Sequence[int | Sequence[int]] | Integers | None = None,
+    key: Key | None = None,
     *,
     map_shards: ShardMap = on_every_core,
     max_iterations: int = MAX_ITERATIONS,
 ) -> Fit:
     """Estimate item parameters by marginal maximum likelihood.
 
-    `responses` is students x items, with -1 for missing. "3pl", "2pl" and "rasch" take 0 for wrong and 1 for
-    right. "nrm" takes options 0..K-1 and a `key`: each item's right option, or a list of them.
+    `responses` is students x items, with -1, a mask or a data frame's NA for missing. "3pl", "2pl" and "rasch" take 0
+    for wrong and 1 for right. "nrm" takes options 0..K-1 and a `key`: each item's right option, or a list of them,
+    in the order of the items or by their names.
     """
     if model not in MODELS:
         raise InputError(f"model is {model!r}. Choose one of {', '.join(MODELS)}.")
     if (model == "nrm") != (key is not None):
         raise InputError('key goes with model="nrm", which needs it. The other models take scored responses, 0 or 1.')
-    checked = _checked(responses, 2 if key is None else MOST_OPTIONS)
+    checked = as_responses(responses, 2 if key is None else MOST_OPTIONS)
     if not 0 < checked.shape[1] <= MOST_ITEMS or not (checked >= 0).any():
         raise InputError(f"responses must hold at least one answer, to at most {MOST_ITEMS:,} items.")
-    right = np.tile(WRONG_OR_RIGHT, (checked.shape[1], 1)) if key is None else _right_options(key, checked)
-    return fit_items(checked, model, right, map_shards, max_iterations)
+    names = labels(responses, "columns")
+    right = np.tile(WRONG_OR_RIGHT, (checked.shape[1], 1)) if key is None else as_right_options(key, checked, names)
+    return replace(fit_items(checked, model, right, map_shards, max_iterations), item_names=names)
 
 
 def abilities(fit: Fit, responses: ArrayLike, method: str = "map") -> Floats:
@@ -45,11 +48,12 @@ def abilities(fit: Fit, responses: ArrayLike, method: str = "map") -> Floats:
     if method not in BOUNDS:
         raise InputError(f"method is {method!r}. Choose one of {', '.join(BOUNDS)}.")
     items, options = fit.items.right.shape
-    checked = _checked(responses, options)
+    checked = as_responses(responses, options)
     if checked.shape[1] != items:
         raise InputError(
             f"responses has {checked.shape[1]} columns, but the fit has {items} items. Pass the same items."
         )
+    require_same_order(fit.item_names, labels(responses, "columns"), "responses and the fit have the same items")
     return estimate_abilities(fit.items, checked, method)[0]
 
 
@@ -73,7 +77,8 @@ def fit_tree(
         raise InputError(f"The tree cannot be fitted: {reason}.")
     # NumPy and SciPy each have their own threads, which wait by spinning and so slow each other down.
     with threadpool_limits(1, "blas"):
-        return fit_forms(outcomes, [form], guessing, map_shards, max_iterations)[0]
+        (fit,) = fit_forms(outcomes, [form], guessing, map_shards, max_iterations)
+    return replace(fit, item_names=labels(initial, "columns"))
 
 
 def tree_traits(tree: TreeFit, initial: ArrayLike, final: ArrayLike) -> Floats:
@@ -83,6 +88,7 @@ def tree_traits(tree: TreeFit, initial: ArrayLike, final: ArrayLike) -> Floats:
         raise InputError(
             f"initial has {outcomes.shape[1]} columns, but the tree has {items} items. Pass the same items."
         )
+    require_same_order(tree.item_names, labels(initial, "columns"), "initial and the tree have the same items")
     return (
         np.where((outcomes >= 0).any(axis=1, keepdims=True), tree.traits(outcomes), np.nan)
         if len(outcomes)
@@ -91,36 +97,12 @@ def tree_traits(tree: TreeFit, initial: ArrayLike, final: ArrayLike) -> Floats:
 
 
 def _outcomes(initial: ArrayLike, final: ArrayLike) -> Integers:
-    first, last = _checked(initial, 2, "initial"), _checked(final, 2, "final")
+    first = as_responses(initial, 2, "initial")
+    last = as_responses(final, 2, "final")
+    for axis in ("index", "columns"):
+        require_same_order(labels(initial, axis), labels(final, axis), f"initial and final have the same {axis}")
     if first.shape != last.shape:
         raise InputError(
             f"initial has the shape {first.shape} and final {last.shape}. Pass the same students and items."
         )
     return outcomes_of(first, last)
-
-
-def _checked(responses: ArrayLike, options: int, name: str = "responses") -> Integers:
-    values = np.asarray(responses)
-    if values.ndim != 2 or values.dtype.kind not in "biuf":
-        raise InputError(f"{name} must be numbers, students x items, not {values.dtype} of shape {values.shape}.")
-    wrong = (values < MISSING) | (values >= options)
-    if values.dtype.kind == "f":
-        wrong |= values != np.floor(values)
-    if wrong.any():
-        student, item = np.argwhere(wrong)[0]
-        raise InputError(
-            f"{name}[{student}, {item}] is {values[student, item]} ({wrong.sum():,} such cells). "
-            f"Use whole numbers from 0 to {options - 1}, and -1 for missing."
-        )
-    return values.astype(np.int8)
-
-
-def _right_options(key: Sequence[int | Sequence[int]] | Integers, responses: Integers) -> Booleans:
-    answers = [np.atleast_1d(answer) for answer in key]
-    valid = all(answer.size and np.isin(answer, np.arange(MOST_OPTIONS)).all() for answer in answers)
-    if not valid or len(answers) != responses.shape[1]:
-        raise InputError(
-            f"key must give an option from 0 to {MOST_OPTIONS - 1} for each of {responses.shape[1]} items."
-        )
-    options = max(int(responses.max()), int(np.concatenate(answers).max()), 1) + 1
-    return np.array([np.isin(np.arange(options), answer) for answer in answers])

@@ -22,12 +22,15 @@ class Layout:
 
     `columns` picks a model's parameters from an item's slopes, intercepts and logit of guessing.
     `index` (items x columns) gives the place of each in the vector; Rasch items share the place of their slope.
+    The prior of a right answer's slope is centred `slope_mean` above the other options', with the SD `slope_sd`.
     """
 
     model: str
     right: Booleans
     columns: Integers
     index: Integers
+    slope_mean: float = 1.0
+    slope_sd: float = SLOPE_SD
 
     @classmethod
     def of(cls, model: str, right: Booleans) -> Self:
@@ -62,9 +65,9 @@ class Layout:
         return np.ascontiguousarray(items.scores(nodes)[:, :, self.columns])
 
     def prior(self) -> tuple[Floats, Floats]:
-        """The mean and the precision of each parameter. A right answer's slope is centred one above the others'."""
-        mean = self.vector(self._relative(self.right.astype(float)), 0.0, logit(TYPICAL_GUESSING))
-        return mean, self.vector(SLOPE_SD**-2, INTERCEPT_SD**-2, GUESSING_LOGIT_SD**-2)
+        """The mean and the precision of each parameter."""
+        mean = self.vector(self._relative(self.slope_mean * self.right), 0.0, logit(TYPICAL_GUESSING))
+        return mean, self.vector(self.slope_sd**-2, INTERCEPT_SD**-2, GUESSING_LOGIT_SD**-2)
 
     def start(self, chosen: Floats) -> Floats:
         """Starting values from how often each option was chosen (items x options)."""
@@ -73,6 +76,13 @@ class Layout:
             counts[:, 1] = np.maximum(counts[:, 1] - TYPICAL_GUESSING * counts.sum(axis=1), 0.3 * counts[:, 1])
         slope = self._relative(self.right.astype(float))
         return self.vector(slope, self._relative(np.log(counts)), logit(TYPICAL_GUESSING))
+
+    def start_at(self, log_odds: Floats) -> Floats:
+        """Starting values from each item's log-odds of a right answer at ability 0, with the prior's slope."""
+        options_alike = np.where(self.right, self.right.sum(axis=1, keepdims=True), (~self.right).sum(axis=1)[:, None])
+        intercept = self.right * log_odds[:, None] - np.log(options_alike)
+        slope = self._relative(self.slope_mean * self.right)
+        return self.vector(slope, self._relative(intercept), logit(TYPICAL_GUESSING))
 
     def move(self, vector: Floats, step: Floats) -> Floats:
         """Take a step, shortened item by item where it is too long to trust."""

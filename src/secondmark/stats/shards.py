@@ -1,9 +1,14 @@
 """How students are cut into shards. The cuts depend on the number of students alone, never on the workers."""
 
+import math
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from os import cpu_count
 from typing import Any
+
+import numpy as np
+
+from secondmark.stats.arrays import Integers
 
 SHARD_SIZE = 32_768
 
@@ -22,6 +27,12 @@ def on_every_core(function: Callable[[Any], Any], shards: Iterable[Any]) -> list
         return list(threads.map(function, shards))
 
 
-def shard_slices(students: int, size: int = SHARD_SIZE) -> list[slice]:
-    """Consecutive ranges of at most `size` students; one empty range if there are none."""
+def shard_slices(students: int, size: int | None = None) -> list[slice]:
+    """Consecutive ranges of at most `size` students, by default SHARD_SIZE; one empty range if there are none."""
+    size = size or SHARD_SIZE
     return [slice(start, start + size) for start in range(0, max(students, 1), size)]
+
+
+def even_sample(students: int, most: int) -> Integers:
+    """Every so many of the students, so that there are at most `most`."""
+    return np.arange(0, students, max(math.ceil(students / most), 1))

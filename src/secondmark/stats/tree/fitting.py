@@ -1,6 +1,6 @@
 """Marginal maximum likelihood for the tree, over shards of students."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
@@ -13,10 +13,11 @@ from secondmark.stats.arrays import Floats, Integers
 from secondmark.stats.ascent import Point, ascend
 from secondmark.stats.calibration import MAX_ITERATIONS, Criteria
 from secondmark.stats.likelihood import Patterns
+from secondmark.stats.matching import find_matching
 from secondmark.stats.parameters import GUESSING_LOGIT_SD, INTERCEPT_SD, SLOPE_SD, TYPICAL_GUESSING
 from secondmark.stats.shards import ShardMap, shard_slices
 from secondmark.stats.tree.information import observed_information, rough_information, score_products, standard_errors
-from secondmark.stats.tree.model import BRANCHES, RW, WR, Layout, Tree
+from secondmark.stats.tree.model import BRANCHES, RR, RW, WR, Layout, Tree
 from secondmark.stats.tree.objective import Objective
 
 # Normal priors keep an item without changes finite, and point each trait towards right answers. The intercepts' is
@@ -29,6 +30,8 @@ _ROUGH, _TOLERANCE = 30.0, 5e-7
 # The form with equal items is dear to evaluate and falls behind by about 2 a student, so a large test stops sooner.
 _EQUAL_ITEMS_STUDENTS = 500
 _FEWEST_STUDENTS, _FEWEST_CHANGES, _FEWEST_ITEMS, _MOST_ITEMS = 100, 20, 5, 300
+# The strength of a Matching above which a start from the shares right may lead to a false peak.
+_MOST_MATCHING = 0.5
 _LONGEST_STEP, _RENEWAL_ALONE, _RENEWAL = 1.0, 4, 12
 _Factors = tuple[Floats, Integers]
 
@@ -46,6 +49,7 @@ class TreeFit(Criteria):
     iterations: int
     converged: bool
     objective: Objective = field(repr=False)
+    item_names: tuple[Hashable, ...] = ()
 
     def traits(self, outcomes: Integers) -> Floats:
         """Students x nodes: the posterior mean of each node's trait."""
@@ -95,6 +99,9 @@ def obstacle(outcomes: Integers) -> str | None:
         return f"it takes {_FEWEST_ITEMS} to {_MOST_ITEMS} items, and there are {items:,}"
     if min(corrected, spoiled) < _FEWEST_CHANGES:
         return f"it needs {_FEWEST_CHANGES} changes each way, and {corrected:,} went to right and {spoiled:,} to wrong"
+    first_is_right = np.tile(np.isin(np.arange(4), (RW, RR)), (items, 1))
+    if (matching := find_matching(outcomes, first_is_right)) and matching.strength > _MOST_MATCHING:
+        return "it does not allow for items that were matched to ability, as in an adaptive test"
     return None
 
 
