@@ -47,6 +47,7 @@ def clutter(folder):
     """Fill a working folder with files that stop any process whose libraries read them."""
     for name in ("prefect.toml", "pyproject.toml", "dask.yaml", "gx/great_expectations.yml", "openlineage.yml"):
         write(folder / name, "[broken")
+    write(folder / ".numba_config.yaml", "[broken")
     write(folder / ".env", "PREFECT_CLIENT_MAX_RETRIES=many")
     write(folder / "matplotlibrc", b"\xff")
     for module in ("prefect", "secondmark", "numpy", "random"):

@@ -5,6 +5,8 @@ import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import pytest
+
 import secondmark as library
 from tests.flows.processes import AWKWARD_NAME, clutter, self_signed
 from tests.support import EXTRACT, KEY, prefect_holds, prefect_rows, run_folder, secondmark, write
@@ -28,6 +30,13 @@ def test_a_run_with_relative_and_awkward_paths_in_a_cluttered_folder(demo, tmp_p
     assert run.tables["warnings"].message.str.contains("S3CR3T").any()
     assert prefect_rows(out, "select count(*) from artifact where data like '%e.csv line 1%'") == [(1,)]
     assert not prefect_holds(out, b"S3CR3T")
+
+
+@pytest.mark.parametrize("command", ["demo", "serve", "study"])
+def test_a_path_that_is_not_utf8_is_refused_before_anything_is_written(tmp_path, command):
+    done = secondmark(command, "--out", tmp_path / os.fsdecode(b"Pe\xf1a"))
+    assert (done.returncode, list(tmp_path.iterdir())) == (2, [])
+    assert "a name in this path is not UTF-8. Rename it." in done.stderr
 
 
 def test_only_the_documented_variable_makes_a_teams_certificate_trusted(tmp_path):

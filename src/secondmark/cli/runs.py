@@ -8,6 +8,7 @@ import click
 
 from secondmark.cli import options
 from secondmark.cli.console import announce, exit_statuses, say
+from secondmark.flows.paths import as_parameter, full_path, leave_working_folder
 
 _CRON = "*/10 * * * *"
 
@@ -45,10 +46,15 @@ def run(
 @options.out
 def demo(out: Path) -> None:
     """Simulate a small state with planted tampering, and analyse it."""
-    from secondmark.flows.demo import write_demo
+    from secondmark.lineage.folders import private_folder
     from secondmark.lineage.runs import open_run
 
     with exit_statuses():
+        out = full_path(out)
+        leave_working_folder(private_folder(out, "demo"))
+        # This loads Numba, which reads its settings from the working folder.
+        from secondmark.flows.demo import write_demo
+
         files = write_demo(out)
         say(f"Simulated a small state in {files.extract.parent}")
         folder = _analyse(out, [str(files.extract)], {"key": str(files.key)}, None)
@@ -84,8 +90,8 @@ def serve(
     if cron and not inbox:
         raise click.UsageError("--cron needs --inbox.")
     with exit_statuses():
-        inbox, settings_file = (path and path.absolute() for path in (inbox, settings_file))
-        chosen = service.Service(out.absolute(), inbox, cron or _CRON, settings_file, cluster)
+        inbox, settings_file = (path and full_path(path) for path in (inbox, settings_file))
+        chosen = service.Service(full_path(out), inbox, cron or _CRON, settings_file, cluster)
         service.serve(chosen, port, read_settings(settings_file).prefect.api_url)
 
 
@@ -95,7 +101,6 @@ def _analyse(
     """Faults in the paths and the settings are named before anything starts."""
     from secondmark.extracts.settings import read_settings
     from secondmark.flows.launch import ANALYSE, launch
-    from secondmark.flows.paths import as_parameter
     from secondmark.lineage.inputs import locate_inputs
 
     api_url = read_settings(settings_file).prefect.api_url

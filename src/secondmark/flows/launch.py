@@ -10,7 +10,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from secondmark.flows.notice import find_service, turn_at_server
-from secondmark.flows.paths import as_parameter
+from secondmark.flows.paths import as_parameter, full_path
 from secondmark.flows.server import Server, explained_faults, private_server, use_server
 
 ANALYSE, STUDY = "secondmark.flows.pipeline:analyse", "secondmark.flows.study:study"
@@ -22,7 +22,7 @@ def launch(flow: str, out: Path, api_url: str = "", **parameters: Any) -> Path:
 
     `flow` is a name, because Prefect may be imported only once the server is chosen.
     """
-    out = out.absolute()
+    out = full_path(out)
     with _server(out, api_url) as (server, is_service), explained_faults(server):
         submits = is_service and flow == ANALYSE
         # The libraries load here, while a private server loads in its own process.

@@ -8,12 +8,15 @@ So flows run in a folder of our own, and a variable tells them, and the processe
 import os
 from pathlib import Path
 
+from secondmark.errors import InputError
+from secondmark.phrases import printable
+
 _FOLDER_VARIABLE = "SECONDMARK_WORKING_FOLDER"
 _CERTIFICATE_VARIABLES = ("PREFECT_API_SSL_CERT_FILE", "SSL_CERT_FILE")
 
 
 def leave_working_folder(destination: Path) -> None:
-    os.environ[_FOLDER_VARIABLE] = str(Path.cwd())
+    os.environ[_FOLDER_VARIABLE] = str(working_folder())
     for name in _CERTIFICATE_VARIABLES:
         if file := os.environ.get(name):
             os.environ[name] = str(full_path(file))
@@ -26,7 +29,13 @@ def working_folder() -> Path:
 
 
 def full_path(path: Path | str) -> Path:
-    return working_folder() / path
+    """Prefect and Arrow can take it only in UTF-8, which a name from an old file server may not be."""
+    full = working_folder() / path
+    try:
+        str(full).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{printable(str(full))}: a name in this path is not UTF-8. Rename it.") from None
+    return full
 
 
 def as_parameter(path: Path | str | None) -> str:
