@@ -1,10 +1,12 @@
 import io
 import re
 
+import matplotlib
 import pandas as pd
 import pytest
 
 import secondmark
+from secondmark.reports.figures import as_svg
 from secondmark.reports.summary import describe_run, headline
 from secondmark.stats.simulation.design import Tampering
 from tests.support import EXTRACT, analyse, documents, planted, simulated, write
@@ -75,3 +77,12 @@ def test_what_everyone_does_alike_is_reported(tmp_path, lean, words):
     overall = describe_run(tables)[-1]
     assert words in overall if words else overall.endswith(").")
     assert ("far more erasures ended right" in headline(tables)) == (lean > 0)
+
+
+def test_a_users_matplotlib_settings_change_no_figure():
+    def figure():
+        return as_svg(lambda figure: figure.add_subplot().plot([0, 1]), 2)
+
+    with matplotlib.rc_context({"axes.facecolor": "red", "lines.linewidth": 9}):
+        under_settings = figure()
+    assert under_settings == figure()

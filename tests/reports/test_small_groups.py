@@ -79,3 +79,15 @@ def test_a_small_group_keeps_its_verdict_and_others_their_counts(tables, browse,
     small = shown.students < 5
     assert len(shown) == len(classes) and list(shown.flagged) == list(shown.flagged_stored)
     assert shown.erasures[small].isna().all() and list(shown.erasures[~small]) == list(shown.erasures_stored[~small])
+
+
+def test_a_finding_does_not_quote_a_test_of_one_sheet(tables):
+    schools, by_test = tables["schools"].copy(), tables["school_tests"].copy()
+    school_id = by_test.query("test_id == 'art' and school_id != 'solo'").school_id.item()
+    # The school's other sheets were screened too, so the school as a whole is no small group.
+    by_test.loc[by_test.school_id == school_id, "p_value"] = 0.5
+    by_test.loc[(by_test.school_id == school_id) & (by_test.test_id == "art"), "p_value"] = 1e-9
+    quote = f"{TELLING} of them are on its most unusual test."
+    schools.loc[schools.school_id == school_id, ["flagged", "finding"]] = True, quote
+    page = documents(tables | {"schools": schools, "school_tests": by_test})["report/index.html"].decode()
+    assert f"{TELLING} of them" not in page and "A group of fewer than 5 students stands out" in page

@@ -11,7 +11,7 @@ from pypdf import PdfReader
 from secondmark.reports.documents import run_documents, sealed_source
 from secondmark.schemas.settings import Settings
 from tests.reports.readers import column, overview, pdf_text
-from tests.support import analyse, documents, made_from, simulated
+from tests.support import HEADER, KEY, PARAMETERS, analyse, documents, made_from, simulated
 
 LONG_NAMES = {
     "words": "Mrs Wilhelmina Featherstonehaugh and Mr Maximilian Wolfeschlegelstein, combined morning group " * 2,
@@ -133,3 +133,11 @@ def test_long_names_leave_room_for_the_numbers(tables, name, browse, tmp_path):
         page.emulate_media(media="print")
         page.set_viewport_size({"width": 960, "height": 1200})
         assert page.evaluate("document.documentElement.scrollWidth") == 960
+
+
+def test_a_grid_shows_cells_with_several_erased_marks(browse, tmp_path):
+    rows = "1,S,K,A,B,C,B|C,*,\n2,S,K,B,B,C,A,,\n"
+    extract = HEADER.replace("student_id", "student_id,school_id,class_id") + rows
+    files, name, _ = with_first_school(analyse(tmp_path, extract, KEY, PARAMETERS, marks={"multiple": ["*"]}))
+    page = browse(overview(files, tmp_path).parents[1] / name)
+    assert page.locator(".grid tbody td").all_inner_texts() == ["■", "○", "", "▽", "", ""]

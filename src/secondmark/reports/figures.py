@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import matplotlib
+import matplotlib.style
 from matplotlib.figure import Figure
 
 # Marks differ in shape and lightness too, so that the figures read in grey print.
@@ -22,8 +22,9 @@ _STYLE: Any = {
 
 
 def as_svg(draw: Callable[[Figure], None], height: float, **layout: Any) -> str:
+    # The default style undoes any matplotlibrc of the user's.
     # The reader's browser draws the text, so a letter that matplotlib's own font lacks does no harm.
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings(action="ignore", category=UserWarning):
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings(action="ignore", category=UserWarning):
         figure, svg = Figure(figsize=(10, height), **layout), io.StringIO()
         draw(figure)
         figure.savefig(svg, format="svg", dpi=150, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))

@@ -39,7 +39,7 @@ def without_small_groups(stored: StoredTables, tables: Mapping[str, pd.DataFrame
 
     shown = {name: _withhold(tables[name], rows.fillna(False).astype(bool)) for name, rows in small.items()}
     for level, ids in _UNIT_IDS.items():
-        shown[level] = _with_safe_words(shown[level], ids, classes)
+        shown[level] = _with_safe_words(shown[level], ids, tables)
     shown["items"] = _without_rare_items(tables["items"])
     odd_and_small = shown["batches"]["withheld"] & shown["batches"]["note"].notna()
     shown["warnings"] = _without_batch_rates(tables["warnings"], shown["batches"][odd_and_small])
@@ -72,12 +72,20 @@ def _has_few_screened(schools: pd.DataFrame, school_tests: pd.DataFrame) -> pd.S
     return _for_units(schools, screened["students"].sum()) < FEWEST_STUDENTS
 
 
-def _quotes_small_class(units: pd.DataFrame, ids: list[str], classes: pd.DataFrame) -> pd.Series:
-    """A finding may give the counts of the unit's `standout_classes`, which are those with the lowest p-values."""
-    ranked = classes[ids].assign(rank=classes.groupby(ids, dropna=False)["p_value"].rank(method="min"))
-    small = ranked[classes["students"] < FEWEST_STUDENTS].groupby(ids, dropna=False)
-    stands_out = _for_units(units, small["rank"].min()) <= units["standout_classes"].astype(float)
-    return units["finding"].notna() & stands_out
+def _quotes_small_part(units: pd.DataFrame, ids: list[str], tables: Mapping[str, pd.DataFrame]) -> pd.Series:
+    """A finding may give the counts of the most unusual test, or of the `standout_classes` most unusual classes."""
+    by_test = tables["school_tests"].groupby(list(dict.fromkeys([*ids, "test_id"])), dropna=False)
+    tests = by_test.agg({"students": "sum", "p_value": "min"}).reset_index()
+    small_test = _first_small_place(units, ids, tests) == 1
+    small_class = _first_small_place(units, ids, tables["classes"]) <= units["standout_classes"].astype(float)
+    return units["finding"].notna() & (small_test | small_class)
+
+
+def _first_small_place(units: pd.DataFrame, ids: list[str], parts: pd.DataFrame) -> pd.Series:
+    """Where the first small one comes among each unit's `parts`, when they are ranked by p-value from 1."""
+    ranked = parts[ids].assign(place=parts.groupby(ids, dropna=False)["p_value"].rank(method="min"))
+    small = ranked[parts["students"] < FEWEST_STUDENTS]
+    return _for_units(units, small.groupby(ids, dropna=False)["place"].min())
 
 
 def _for_units(units: pd.DataFrame, values: pd.Series) -> pd.Series:
@@ -93,13 +101,13 @@ def _withhold(table: pd.DataFrame, small: pd.Series) -> pd.DataFrame:
     return table.assign(**masked, withheld=small)
 
 
-def _with_safe_words(units: pd.DataFrame, ids: list[str], classes: pd.DataFrame) -> pd.DataFrame:
+def _with_safe_words(units: pd.DataFrame, ids: list[str], tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     finding = units["finding"].mask(units["withheld"] & units["flagged"], WITHHELD)
     if "standout_classes" in units:
-        for row, unit in units[_quotes_small_class(units, ids, classes)].iterrows():
+        for row, unit in units[_quotes_small_part(units, ids, tables)].iterrows():
             finding[row] = (
                 f"{counted(unit['screened_right'], 'erasure')} ended right, where {unit['usual_right']:,.1f} is usual. "
-                f"A class of fewer than {FEWEST_STUDENTS} students stands out, and its counts are in the run's tables."
+                f"A group of fewer than {FEWEST_STUDENTS} students stands out, and its counts are in the run's tables."
             )
     # Any other note of a small group would say whether its students erased.
     return units.assign(finding=finding, note=units["note"].mask(units["withheld"], WITHHELD))
