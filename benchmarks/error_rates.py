@@ -19,10 +19,12 @@ from secondmark.stats.screen.verdicts import judge
 from secondmark.stats.simulation.administration import simulate
 from secondmark.stats.simulation.design import PAPER, Design, Erasing, Population, Tampering
 from secondmark.stats.simulation.erasing import ODDITIES
+from secondmark.stats.simulation.population import outlying_schools
 from secondmark.stats.study.examination import examine
 
 ALPHA, FIRST_SEED = 0.001, 1000
 STATE = Population(students=50_000)
+OUTLYING = replace(STATE, outlying_schools=0.04)
 
 
 def world(population: Population = STATE, *tampering: Tampering, **erasing: object) -> Design:
@@ -44,6 +46,12 @@ HONEST = {
     "1 erasure in 6 sheets": world(rate=0.004),
     "units differ widely": world(lean_sds=(0.7, 0.35, 0.3, 0.2), rate_sds=(1.2, 0.5, 0.4, 0.3)),
     "15 items": world(replace(STATE, items=15)),
+    "8 items": world(replace(STATE, items=8), rate=0.1),
+    "3 items": world(replace(STATE, items=3), rate=0.1),
+    "outlying schools": world(OUTLYING),
+    "outlying schools, 8 items": world(replace(OUTLYING, items=8), rate=0.1),
+    "outlying schools, 8 items, 3,000 students": world(replace(OUTLYING, items=8, students=3_000), rate=0.1),
+    "outlying schools, 15 items, 3 erasures a sheet": world(replace(OUTLYING, items=15), rate=0.2),
     "200 items, 20 erasures a sheet": world(replace(STATE, students=20_000, items=200), rate=0.1),
     "classes of 3": world(replace(STATE, class_size=3)),
     "3,000 students": world(replace(STATE, students=3_000)),
@@ -66,13 +74,21 @@ TAMPERED = {
 def run_once(design: Design, seed: int) -> pd.DataFrame:
     """A row for each unit that was screened."""
     truth = simulate(design, seed)
-    items = secondmark.calibrate(np.where(truth.erased >= 0, -1, truth.final), "nrm", truth.key).items
+    items = secondmark.calibrate(np.where(truth.erased >= 0, -1, truth.final), "nrm", truth.key, map_shards=map).items
     found, parts = examine(items, truth.roster, truth.final, truth.erased), []
+    school = truth.roster.school
+    sheets = pd.DataFrame(
+        {
+            "plan": np.where(truth.changes > 0, truth.plan, -1),
+            "oddity": truth.oddity,
+            "outlying": outlying_schools(school[-1] + 1, design.population.outlying_schools)[school],
+            "sheets": 1,
+        }
+    )
     for level, unit, p_value, edi in zip(LEVELS, truth.roster.levels.values(), found.p_values, found.edi, strict=True):
-        own = pd.DataFrame({"plan": np.where(truth.changes > 0, truth.plan, -1), "oddity": truth.oddity})
         parts.append(
-            own.groupby(unit)
-            .agg({"plan": "max", "oddity": "max"})
+            sheets.groupby(unit)
+            .agg({"plan": "max", "oddity": "max", "outlying": "max", "sheets": "sum"})
             .assign(level=level, seed=seed, p_value=p_value, flagged=judge(p_value, 0.05).flagged, edi=edi)
             .assign(state_z=state_z(found.students.ended_right, np.zeros_like(unit), unit, len(edi)))
         )
@@ -97,6 +113,7 @@ def header(*titles: str) -> None:
 def report_honest(runs: int) -> None:
     header("world", "sheets", "classes", "schools", "districts", "flags a run", "schools, EDI", "schools, 3 SD")
     odd = []
+    outlying = []
     for name, design in HONEST.items():
         units = run_many(design, runs)
         rates = (units["p_value"] <= ALPHA).groupby(units["level"], observed=False).mean()
@@ -105,9 +122,28 @@ def report_honest(runs: int) -> None:
         flags = f"{units['flagged'].sum() / runs:.2f}"
         row(name, *(f"{rate:.2%}" for rate in rates), flags, *(f"{rate:.1%}" for rate in rivals))
         odd.append(units[(units["oddity"] > 0) & units["level"].isin(LEVELS[:2])])
+        outlying.append(units[(units["outlying"] != 0) & units["level"].isin(LEVELS[:3])])
+        if name == "realistic":
+            groups = units[units["level"] != "students"].reset_index(drop=True)
     header("innocent oddness", "level", "units", "p <= 0.001", "flagged")
     for (oddity, level), units in pd.concat(odd).groupby(["oddity", "level"]):
         row(ODDITIES[oddity], level, len(units), f"{(units['p_value'] <= ALPHA).mean():.2%}", units["flagged"].sum())
+    report_by_kind(pd.concat(outlying).assign(kind=lambda units: units["outlying"].map({1: "able", -1: "weak"})))
+    report_by_kind(groups.assign(kind=third_by_size))
+
+
+def third_by_size(units: pd.DataFrame) -> pd.Series:
+    rank = units.groupby("level")["sheets"].rank(pct=True)
+    return pd.cut(rank, [0, 1 / 3, 2 / 3, 1], labels=["smallest third", "middle third", "largest third"])
+
+
+def report_by_kind(units: pd.DataFrame) -> None:
+    """A p-value must mean the same for every kind of honest unit."""
+    alphas = (0.001, 0.01, 0.05, 0.3)
+    header("level", "kind", "units", *(f"p <= {alpha}" for alpha in alphas), "flagged")
+    for (level, kind), alike in units.groupby(["level", "kind"]):
+        shares = (f"{(alike['p_value'] <= alpha).mean():.2%}" for alpha in alphas)
+        row(level, kind, f"{len(alike):,}", *shares, alike["flagged"].sum())
 
 
 def report_tampered(runs: int) -> None:

@@ -90,7 +90,10 @@ def test_the_run_checks_its_own_p_values(state):
         0.1 * len(p_values),
         (p_values <= 0.1).sum(),
     )
-    assert 0.6 * checks.expected[0.5] < checks.observed[0.5] < checks.expected[0.5]
+    # An honest class's rank is uniform, and its p-value is 1.2 times that, so p <= 0.5 has the chance 0.5 / 1.2.
+    chance = 0.5 / 1.2
+    standard_error = np.sqrt(len(p_values) * chance * (1 - chance))
+    assert checks.observed[0.5] == pytest.approx(len(p_values) * chance, abs=3 * standard_error)
 
 
 def test_a_run_given_its_own_norms_repeats_its_verdicts(state, norms, tmp_path):

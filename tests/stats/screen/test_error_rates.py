@@ -12,14 +12,17 @@ from secondmark.stats.simulation.design import PAPER, Design, Erasing, Populatio
 from secondmark.stats.study.examination import examine
 
 
-def screened(*tampering, students=30_000, items=40, **erasing):
+def screened(*tampering, students=30_000, items=40, outlying=0, **erasing):
     """A table for each level, over three administrations, since the items and districts of one move all its units."""
     levels = [[], [], [], []]
     for seed in (1, 2, 3):
-        truth = simulate(Design(Population(students, items), Erasing(**erasing), tampering), seed)
+        truth = simulate(
+            Design(Population(students, items, outlying_schools=outlying), Erasing(**erasing), tampering), seed
+        )
         found = examine(truth.items, truth.roster, truth.final, truth.erased)
         for parts, p_values, unit in zip(levels, found.p_values, truth.roster.levels.values(), strict=True):
             known = {"tampered": np.bincount(unit, truth.changes) > 0, "odd": np.bincount(unit, truth.oddity) > 0}
+            known |= {"sheets": np.bincount(unit), "ability": np.bincount(unit, truth.roster.theta) / np.bincount(unit)}
             parts.append(pd.DataFrame(vars(judge(p_values, 0.05)) | known))
     return list(map(pd.concat, levels))
 
@@ -48,6 +51,25 @@ def test_honest_units_keep_the_stated_rate(world):
         p_values = level.p_value.dropna()
         assert np.mean(p_values <= 0.01) <= 0.01 + 3 * np.sqrt(0.01 / len(p_values))
         assert np.mean(p_values <= 0.2) > 0.1, "a screen that never fires would pass the rest"
+
+
+@pytest.mark.parametrize(("items", "rate"), [(3, 0.1), (8, 0.1), (15, 0.2)])
+def test_very_able_and_very_weak_schools_are_not_flagged_on_a_short_test(items, rate):
+    verdicts = screened(students=10_000, items=items, outlying=0.05, rate=rate)
+    assert sum(level.flagged.sum() for level in verdicts) <= 2
+    for level in verdicts[1:3]:
+        for outlying in (level[level.ability > 1.5], level[level.ability < -1.5]):
+            assert len(outlying) > 10 and not outlying.flagged.any()
+            assert np.mean(outlying.p_value <= 0.05) <= 0.05 + 3 * np.sqrt(0.05 / len(outlying))
+
+
+def test_a_p_value_means_the_same_for_small_and_large_units():
+    """A group's p-value is its rank, which is uniform, times a margin of 1.2."""
+    chance = 0.3 / 1.2
+    for level in screened()[1:]:
+        for third in np.array_split(level.sort_values("sheets").p_value.dropna().to_numpy(), 3):
+            standard_error = np.sqrt(chance * (1 - chance) / len(third))
+            assert np.mean(third <= 0.3) == pytest.approx(chance, abs=3 * standard_error)
 
 
 def test_innocent_oddness_is_not_flagged():

@@ -12,7 +12,7 @@ from secondmark.stats.screen.classes import RATE_REACH, Answers, Honesty, Tamper
 from secondmark.stats.screen.evidence import weigh
 from secondmark.stats.screen.habits import LOG_MEANS, Habits
 from secondmark.stats.screen.norm import Norm, fit_norm
-from secondmark.stats.screen.replicas import draw_honest, tail
+from secondmark.stats.screen.replicas import draw_honest
 from secondmark.stats.screen.sheets import ERASED, IGNORED, RIGHT, WRONG, Sheets, nest, tally
 from secondmark.stats.screen.tampering import CHANGE_CHANCES
 
@@ -46,7 +46,7 @@ def test_a_sheets_ratio_equals_the_sum_over_every_set_of_changes(states):
         Honesty(
             count_chances, np.log(count_chances), np.array([RATE_REACH]), np.array([share]), *np.ones((2, 2)), variance
         ),
-        Tampering(CHANGE_CHANCES, counts.ended_right, np.full((1, 1), 0.5), np.ones(1), np.array([99]), 1.0),
+        Tampering(CHANGE_CHANCES, counts.ended_right, np.full((1, 1), 0.5), np.ones(1), np.array([99]), np.ones(1)),
     )
 
     erased_right, other = set(np.flatnonzero(cells[0] == ERASED + RIGHT)), (cells == ERASED + WRONG).sum()
@@ -101,10 +101,24 @@ def test_erasing_more_and_scoring_higher_are_no_evidence():
         assert np.mean(weigh(odd, NORM).log_ratios[1] > np.log(20)) < 0.01
 
 
-def test_the_tail_follows_the_copies_and_then_the_ratio():
-    honest = np.random.default_rng(5).exponential(size=20_000) - 3
-    at = np.array([-2.0, 0, 2, 6, 20])
-    assert (tail(at, honest) / np.exp(-at - 3)).tolist() == pytest.approx([1.05] * 5, abs=0.25)
+@pytest.mark.parametrize("items", [3, 8, 40])
+def test_perfect_sheets_obey_markovs_bound_where_they_are_ordinary(items):
+    sheets = unerased(20_000, items=items)
+    sheets.cells[:2_000] = RIGHT
+    heavy = replace(NORM, log_rates=NORM.log_rates + np.log(3) * np.eye(5, 1))
+    of_classes = weigh(draw_honest(np.random.default_rng(5), sheets, heavy), heavy).log_ratios[1]
+    assert np.mean(of_classes[:100] >= np.log(20)) <= 1 / 20
+
+
+def test_a_unit_is_weighed_on_condition_that_tampering_reached_it():
+    """A class of one sheet was reached only if that sheet was, and likewise a school of one class."""
+    sheets = replace(unerased(300), parents=nest([np.arange(300)] * 3))
+    one_lean = replace(NORM, lean_sds=np.array([0.5, 0, 0, 0]))
+    of_sheets, *of_groups = weigh(draw_honest(np.random.default_rng(6), sheets, one_lean), one_lean).log_ratios
+    below_the_cap = (of_sheets > -5) & (of_sheets < -2)
+    assert below_the_cap.sum() > 10
+    for log_ratios in of_groups:
+        np.testing.assert_allclose(log_ratios[below_the_cap], of_sheets[below_the_cap], atol=1e-3)
 
 
 def test_units_without_ids_get_parents_of_their_own():

@@ -51,7 +51,7 @@ class Tampering(NamedTuple):
     sheet_shares: Floats
     sheet_caps: Floats
     wholesale_from: Integers
-    wholesale_odds: float
+    wholesale_odds: Floats
 
 
 @compiled_strictly
@@ -221,7 +221,7 @@ def _sheet_ratios(
             size += 1
             ratios[size].fill(0.0)
         prior = tampering.change_chances[size, k] * (
-            tampering.wholesale_odds if k >= tampering.wholesale_from[sheet] else 1
+            tampering.wholesale_odds[sheet] if k >= tampering.wholesale_from[sheet] else 1
         )
         for rate in range(_RATE_NODES):
             at = column + rate * spacing

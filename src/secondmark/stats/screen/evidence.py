@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import logsumexp
 
-from secondmark.stats.arrays import Floats
+from secondmark.stats.arrays import Floats, Integers
 from secondmark.stats.screen.classes import RATE_REACH, Answers, Honesty, Tampering, weigh_classes
 from secondmark.stats.screen.habits import nearest_log_mean
 from secondmark.stats.screen.leans import lean_chances, lean_nodes, own_sds
@@ -17,8 +17,13 @@ from secondmark.stats.screen.tampering import (
     most_changes,
     sheet_caps,
     sheet_shares,
+    wholesale_from,
     wholesale_odds,
 )
+
+_LEAST_RATIO = 1e-30
+# What is left of a ratio after a subtraction is rounding error below this share of it.
+_LEAST_PART_LEFT = 1e-6
 
 
 @dataclass(frozen=True)
@@ -53,21 +58,40 @@ def weigh(sheets: Sheets, norm: Norm) -> Evidence:
             most_changes(counts),
             sheet_shares(sizes),
             sheet_caps(sizes),
-            *wholesale_odds(counts),
+            wholesale_from(counts),
+            wholesale_odds(counts, sheets.parents[0]),
         ),
     )
-    log_ratios = [np.log(np.clip(sheet_ratios, 1e-30, 1e300)), _log_ratio(honest, tampered[None], priors[1])]
+    by_lean = (tampered - honest).T
+    tampered = honest + _given_any_reached(by_lean, sheet_shares(sizes), sizes).T
+    log_ratios = [np.log(np.clip(sheet_ratios, _LEAST_RATIO, 1e300)), _log_ratio(honest, tampered[None], priors[1])]
 
     # From here on `tampered` has a first axis: the share of the classes that tampering reached.
     shares = CLASS_SHARES[:, None, None]
     tampered = np.logaddexp(np.log1p(-shares) + honest, np.log(shares) + tampered)
+    classes = np.ones(len(sizes))
     for level, parent in enumerate(sheets.parents[1:], 2):
         about_parent, starts = lean_chances(leans, leans, own[level - 1]), np.unique(parent, return_index=True)[1]
         honest, tampered = (
             np.add.reduceat(_average(part, about_parent), starts, axis=-2) for part in (honest, tampered)
         )
-        log_ratios.append(_log_ratio(honest, tampered, priors[level]))
+        classes = np.bincount(parent, classes)
+        log_ratios.append(_given_any_reached(_log_ratio(honest, tampered, priors[level]), CLASS_SHARES, classes))
     return Evidence(counts, log_ratios)
+
+
+def _given_any_reached(log_ratios: Floats, shares: Floats, members: Floats | Integers) -> Floats:
+    """The log ratios of tampering that reached at least one of a unit's members, which are its sheets or its classes.
+
+    `log_ratios`, whose last axis is the units, allow that it reached each member with one of `shares` as its chance,
+    and so perhaps none. That is no tampering, and gives every unit a least ratio that tells only its size:
+
+        none = mean over the shares of (1 - share) ^ members
+        ratio given any = (ratio - none) / (1 - none)
+    """
+    log_none = logsumexp(np.log1p(-shares) * members[:, None], axis=1) - np.log(shares.shape[-1])
+    part_left = np.maximum(-np.expm1(np.minimum(log_none - log_ratios, 0)), _LEAST_PART_LEFT)
+    return log_ratios + np.log(part_left) - np.log(-np.expm1(log_none))
 
 
 def _log_ratio(honest: Floats, tampered: Floats, prior: Floats) -> Floats:

@@ -1,38 +1,47 @@
 """p-values, from the likelihood ratios of honest copies of the administration."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
 
-from secondmark.stats.arrays import Booleans, Floats, Integers, compiled
+from secondmark.stats.arrays import Floats, Integers, compiled
 from secondmark.stats.screen.class_rates import class_rates
 from secondmark.stats.screen.evidence import Evidence, weigh
 from secondmark.stats.screen.leans import draw_leans, own_sds
 from secondmark.stats.screen.norm import Norm
-from secondmark.stats.screen.sheets import ERASED, IGNORED, RIGHT, Sheets, tally
+from secondmark.stats.screen.ranking import PeerGroups, rank_among_peers
+from secondmark.stats.screen.sheets import ERASED, IGNORED, RIGHT, Sheets, Tally, tally
 
 _SEED = 2015
 _SHEETS_WANTED, _MOST_CELLS, _MOST_COPIES, _SHEETS_IN_BATCH = 500_000, 40_000_000, 60, 100_000
-# Units are compared with copies that have about as many wrong answers, in bands of at least this many copies.
-_MOST_BANDS, _FEWEST_IN_BAND = 5, 20_000
-# The copies' tail is trusted down to this many of them.
-_FEWEST_IN_TAIL = 50
 
 
 def p_values(sheets: Sheets, norm: Norm, evidence: Evidence) -> list[Floats]:
-    """For each level, how often an honest unit with erasures has as high a ratio. NaN for a unit without erasures."""
-    random, size = np.random.default_rng(_SEED), len(sheets.cells)
-    copies = min(-(-_SHEETS_WANTED // size), -(-_MOST_CELLS // sheets.cells.size), _MOST_COPIES)
-    batches = -(-copies // max(_SHEETS_IN_BATCH // size, 1))
-    batch = sheets.repeated(-(-copies // batches))
-    rates = class_rates(evidence.tally.erasures, evidence.tally.exposure, sheets.parents[0], norm.class_rate_sd)
+    """For each level, how often an honest unit like each one has as high a ratio. NaN for a unit without erasures."""
+    counts = evidence.tally
+    by_level = zip(sheets.members, _tested_ratios(sheets, evidence), _honest_ratios(sheets, norm, counts), strict=True)
+    found = []
+    for unit, log_ratios, honest in by_level:
+        peers = PeerGroups.of(
+            np.bincount(unit), np.bincount(unit, counts.answers), np.bincount(unit, counts.wrong_answers)
+        )
+        found.append(rank_among_peers(log_ratios, honest, peers))
+    return found
+
+
+def _honest_ratios(sheets: Sheets, norm: Norm, counts: Tally) -> list[Floats]:
+    """For each level, copies x units. Each class keeps its own rate of erasing in the copies."""
+    random = np.random.default_rng(_SEED)
+    size = len(sheets.cells)
+    copies = min(math.ceil(_SHEETS_WANTED / size), math.ceil(_MOST_CELLS / sheets.cells.size), _MOST_COPIES)
+    batches = math.ceil(copies / max(_SHEETS_IN_BATCH // size, 1))
+    batch = sheets.repeated(math.ceil(copies / batches))
+    rates = class_rates(counts.erasures, counts.exposure, sheets.parents[0], norm.class_rate_sd)
     rates = np.resize(rates, len(batch.cells))
-    honest = [_units(batch, weigh(draw_honest(random, batch, norm, rates), norm)) for _ in range(batches)]
-    return [
-        _banded_tails(own, np.concatenate(parts, axis=1))
-        for own, *parts in zip(_units(sheets, evidence), *honest, strict=True)
-    ]
+    by_batch = [_tested_ratios(batch, weigh(draw_honest(random, batch, norm, rates), norm)) for _ in range(batches)]
+    return [np.concatenate(parts).reshape(-1, units) for units, *parts in zip(sheets.counts, *by_batch, strict=True)]
 
 
 def draw_honest(random: np.random.Generator, sheets: Sheets, norm: Norm, class_rate: Floats | None = None) -> Sheets:
@@ -58,42 +67,12 @@ def draw_honest(random: np.random.Generator, sheets: Sheets, norm: Norm, class_r
     return kept
 
 
-def tail(log_ratios: Floats, honest: Floats) -> Floats:
-    """The share of `honest` log ratios that is as high.
-
-    Where they run out, the tail falls in proportion to the ratio. That holds for any likelihood ratio whose
-    alternative is spread widely, from a ratio of about 1 on.
-    """
-    honest = np.sort(honest)
-    if not len(honest):
-        return np.exp(-np.maximum(log_ratios, 0))
-    anchor = max(honest[max(len(honest) - _FEWEST_IN_TAIL, 0)], 1.0)
-    beyond = len(honest) - np.searchsorted(honest, np.minimum(log_ratios, anchor) - 1e-9)
-    share = np.minimum((beyond + np.sqrt(beyond + 1) + 1) / (len(honest) + 1), 1)
-    return share * np.exp(-np.maximum(log_ratios - anchor, 0))
-
-
-def _units(sheets: Sheets, evidence: Evidence) -> list[Floats]:
-    """For each level, two rows: the units' log ratios, NaN without erasures, and their numbers of wrong answers."""
-    counts = evidence.tally
+def _tested_ratios(sheets: Sheets, evidence: Evidence) -> list[Floats]:
+    """For each level, the units' log ratios, and NaN for a unit without erasures."""
     return [
-        np.stack(
-            [np.where(np.bincount(unit, counts.erasures) > 0, ratios, np.nan), np.bincount(unit, counts.wrong_answers)]
-        )
-        for unit, ratios in zip(sheets.members, evidence.log_ratios, strict=True)
+        np.where(np.bincount(unit, evidence.tally.erasures) > 0, log_ratios, np.nan)
+        for unit, log_ratios in zip(sheets.members, evidence.log_ratios, strict=True)
     ]
-
-
-def _banded_tails(own: Floats, honest: Floats) -> Floats:
-    honest = honest[:, ~np.isnan(honest[0])]
-    bands = min(honest.shape[1] // _FEWEST_IN_BAND, _MOST_BANDS)
-    edges = np.unique(np.quantile(honest[1], np.arange(1, bands) / bands) if bands > 1 else np.zeros(0))
-    band, honest_band = np.searchsorted(edges, own[1]), np.searchsorted(edges, honest[1])
-    tails = np.full(own.shape[1], np.nan)
-    for number in range(len(edges) + 1):
-        chosen: Booleans = (band == number) & ~np.isnan(own[0])
-        tails[chosen] = tail(own[0, chosen], honest[0, honest_band == number])
-    return tails
 
 
 @compiled

@@ -14,6 +14,18 @@ CHANGE_CHANCES = np.array([((low <= _COUNTS) & (high >= _COUNTS)) / (high - low 
 CLASS_SHARES = np.array([0.05, 0.25, 0.75])
 """In a school or district it reaches one of these shares of the classes."""
 
+# These protect the error rate: on a short test, or where erasing is heavy, many honest sheets have a quarter of their
+# answers erased. About one in a hundred has five times the usual number.
+_WHOLESALE_CHANGES = (10, 20)
+_WHOLESALE_TIMES_USUAL = 5
+# A sheet is nearly perfect if at most this share of its answers is wrong.
+_NEARLY_PERFECT_WRONG = 0.05
+# At least this share of honest sheets is taken to be nearly perfect, so that a score counts 50 times at most.
+_LEAST_PERFECT_SHARE = 0.02
+# The whole test's share weighs as this many sheets of a class. With fewer, one able student could shield a class in
+# which every other sheet was changed.
+_PRIOR_SHEETS = 10
+
 
 def most_changes(counts: Tally) -> Integers:
     """For each sheet. Before the changes it had an eighth of its answers right, as even blind guessing would."""
@@ -32,10 +44,30 @@ def sheet_caps(class_sizes: Integers) -> Floats:
     return class_sizes * np.minimum(8.0 * class_sizes, 200)
 
 
-def wholesale_odds(counts: Tally) -> tuple[Integers, float]:
-    """From how many changes on, in each sheet, tampering has higher odds; and by what factor.
+def wholesale_from(counts: Tally) -> Integers:
+    """For each sheet, the fewest changes that count as wholesale.
 
-    Wholesale changes leave a nearly perfect sheet, on which even honest erasures would all end right.
+    That is a quarter of its answers, but from 10 to 20, and at least 5 times the erasures usual for the median sheet.
     """
-    nearly_perfect = counts.wrong_answers <= 0.05 * counts.answers
-    return np.where(nearly_perfect, np.minimum(-(-counts.answers // 4), 20), len(_COUNTS)), 50.0
+    quarter = np.clip(counts.answers / 4, *_WHOLESALE_CHANGES)
+    rare_if_honest = _WHOLESALE_TIMES_USUAL * np.median(counts.exposure)
+    return np.ceil(np.maximum(quarter, rare_if_honest)).astype(np.int64)
+
+
+def wholesale_odds(counts: Tally, classroom: Integers) -> Floats:
+    """For each sheet, the factor by which its score raises the odds of wholesale changes.
+
+    Those leave a nearly perfect sheet, on which even honest erasures would all end right. So the score is the evidence:
+
+        factor = P(nearly perfect | wholesale changes) / P(nearly perfect | none) = 1 / share
+
+    The share is counted among the sheets with too few erasures to have been changed wholesale. It is the class's,
+    shrunk towards the whole test's. In a class of very able students a perfect sheet is ordinary, and counts little.
+    """
+    nearly_perfect = counts.wrong_answers <= _NEARLY_PERFECT_WRONG * counts.answers
+    unchanged = (counts.answers > 0) & (counts.ended_right < wholesale_from(counts))
+    perfect_in_class = np.bincount(classroom, unchanged & nearly_perfect)
+    sheets_in_class = np.bincount(classroom, unchanged)
+    test_share = perfect_in_class.sum() / max(sheets_in_class.sum(), 1)
+    class_share = (perfect_in_class + _PRIOR_SHEETS * test_share) / (sheets_in_class + _PRIOR_SHEETS)
+    return np.where(nearly_perfect, 1 / np.maximum(class_share, _LEAST_PERFECT_SHARE)[classroom], 1.0)

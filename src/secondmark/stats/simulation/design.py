@@ -26,6 +26,7 @@ class Population(_Part):
     classes_in_school: Size = 4
     schools_in_district: Size = 8
     school_ability_sd: Share = 0.4
+    outlying_schools: Annotated[float, Interval(ge=0, le=0.25)] = 0.0
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ PROFICIENT_ABILITY = -0.126
 _CURVE = {PROFICIENT_ABILITY: 26.66 / 50, ndtri(0.1): 14.5 / 50}
 # How much the items differ is not printed. This spread gives the power of its Tables 7 and 8.
 _EASINESS_SPREAD = 1.6
+# The students of an outlying school are this many SDs above or below the others.
+_OUTLYING_ABILITY = 2.5
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,17 @@ def draw_roster(random: np.random.Generator, population: Population) -> Roster:
     theta = shared * random.normal(size=school[-1] + 1)[school] + np.sqrt(1 - shared**2) * random.normal(
         size=len(school)
     )
+    theta += _OUTLYING_ABILITY * outlying_schools(school[-1] + 1, population.outlying_schools)[school]
     return Roster(theta, classroom, school, district)
+
+
+def outlying_schools(schools: int, share: float) -> Integers:
+    """1 for each very able school, -1 for each very weak one, and otherwise 0. Each kind is `share` of the schools."""
+    places = np.linspace(0, schools, 2 * round(share * schools), endpoint=False).astype(int)
+    direction = np.zeros(schools, int)
+    direction[places[0::2]] = 1
+    direction[places[1::2]] = -1
+    return direction
 
 
 def draw_items(random: np.random.Generator, population: Population) -> Items:
