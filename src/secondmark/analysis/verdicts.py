@@ -1,10 +1,9 @@
 """The screen's columns of a table of units: counts, the verdict, and both in words."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
+from secondmark.analysis.findings import STRONGEST_TEST, finding, shows_surplus
 from secondmark.analysis.screening import SUMMED
 from secondmark.analysis.units import Units
 from secondmark.phrases import counted
@@ -38,7 +37,9 @@ def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, test: Integers,
     tested = by_test[by_test["p_value"].notna()]
     beyond_chance = np.sqrt((tested["norm_variance"] - tested["chance_variance"]).clip(lower=0))
     sums = _sums(tested[list(SUMMED)].assign(beyond_chance=beyond_chance), parent[tested.index], count)
-    own = [
+    strongest_test = tested.loc[tested["p_value"].groupby(parent[tested.index]).idxmin()]
+    strongest_test.index = parent[strongest_test.index]
+    by_test_parts = [
         by_test["p_value"],
         by_test["sheet_evidence"],
         by_test["tested_sheets"],
@@ -46,15 +47,18 @@ def evidence_over_tests(by_test: pd.DataFrame, parent: Integers, test: Integers,
     ]
     return sums.join(_sums(by_test[list(_SLIPS)], parent, count)).assign(
         norm_variance=sums["chance_variance"] + sums["beyond_chance"] ** 2,
-        **vars(combine(ByTest(parent, test, *np.array(own)), count)),
+        **vars(combine(ByTest(parent, test, *np.array(by_test_parts)), count)),
         log_ratio=tested["log_ratio"].groupby(parent[tested.index]).sum(),
+        strongest_test_right=strongest_test["screened_right"],
+        strongest_test_usual=strongest_test["usual_right"],
         note=by_test["note"].groupby(parent).first(),
     )
 
 
 def judged(evidence: pd.DataFrame, false_discovery_rate: float) -> pd.DataFrame:
     """All the units of a level, with their q-values and flags."""
-    return evidence.assign(**vars(judge(evidence["p_value"].to_numpy(), false_discovery_rate)))
+    found = judge(evidence["p_value"].to_numpy(), false_discovery_rate, shows_surplus(evidence))
+    return evidence.assign(**vars(found))
 
 
 def verdicts(evidence: pd.DataFrame) -> pd.DataFrame:
@@ -63,42 +67,16 @@ def verdicts(evidence: pd.DataFrame) -> pd.DataFrame:
     kept = [*_SLIPS, "flagged"]
     table = evidence.drop(columns=["note", *kept]).astype(float).where(tested).join(evidence[kept])
     flagged, odd = table[table["flagged"]], table[(table[list(_REASONS)] > 0).any(axis=1)]
-    return table.assign(
+    return table.drop(columns=list(STRONGEST_TEST), errors="ignore").assign(
         norm_sd=np.sqrt(table["norm_variance"]),
         note=evidence["note"].fillna("no erasures that can be tested").mask(tested),
-        finding=pd.Series(map(_finding, flagged.itertuples()), flagged.index, "str"),
+        finding=pd.Series(map(finding, flagged.itertuples()), flagged.index, "str"),
         reasons=pd.Series(map(_reasons, odd[list(_REASONS)].fillna(0).to_numpy(int)), odd.index, "str"),
     )
 
 
 def _sums(parts: pd.DataFrame, member: Integers, count: int) -> pd.DataFrame:
     return pd.DataFrame({name: group_sums(member, column.to_numpy(), count) for name, column in parts.items()})
-
-
-def _finding(unit: Any) -> str:
-    right, other = int(unit.screened_right), int(unit.screened_erasures - unit.screened_right)
-    sentence = (
-        f"{counted(right, 'erasure')} ended right and {other:,} did not, where honest sheets with the same final "
-        f"answers average {unit.usual_right:,.1f} and {unit.usual_other:,.1f}"
-    )
-    if getattr(unit, "summed_p", 1) < getattr(unit, "strongest_p", 0):
-        return f"{sentence}; the surplus is spread over its tests."
-    for place, part, usual in (
-        (
-            f"in {counted(int(unit.standout_classes), 'class', 'classes')}",
-            unit.standout_class_right,
-            unit.standout_class_usual,
-        ),
-        (f"on {counted(int(unit.standout_sheets), 'sheet')}", unit.standout_right, unit.standout_usual),
-    ):
-        if 0 < usual < min(part, unit.usual_right):
-            if right - unit.usual_right < (part - usual) / 2:
-                return (
-                    f"{part:,.0f} erasures ended right {place}, where {usual:,.1f} would be usual. Taken as a whole it "
-                    f"stands out less, with {right:,} against {unit.usual_right:,.1f}."
-                )
-            return f"{sentence}; {part:,.0f} of the {right:,} are {place}, where {usual:,.1f} would be usual."
-    return sentence + "."
 
 
 def _reasons(counts: Integers) -> str:

@@ -58,16 +58,18 @@ def combine(parts: ByTest, units: int) -> Combined:
     return Combined(np.where(np.isnan(summed), strongest, both), strongest, summed)
 
 
+def set_by_sum(strongest_p: float, summed_p: float) -> bool:
+    """Whether the sum of a unit's tests gave its p-value, and not the strongest of them."""
+    return summed_p / _SUM_SHARE < strongest_p / (1 - _SUM_SHARE)
+
+
 def sheet_evidence(p_values: Floats) -> Floats:
     """Each sheet's term in Fisher's statistic. No sheet may carry a unit, and one without a p-value adds nothing."""
     return np.nan_to_num(-np.log(np.maximum(p_values, _SMALLEST_SHEET_P)))
 
 
 def _scores_among_peers(evidence: Floats, sheets: Floats) -> Floats:
-    """Normal scores of the rank of each unit's evidence, beyond the average sheet's, among units of like size.
-
-    The units' own p-values would not do: those of an honest unit go with its size, so all its tests look alike.
-    """
+    """Normal scores of the rank of each unit's evidence, beyond the average sheet's, among units of like size."""
     excess = (evidence - sheets * evidence.sum() / sheets.sum()) / np.sqrt(sheets)
     order, count = np.argsort(sheets, kind="stable"), len(sheets)
     peers = int(np.clip(_PEER_SHARE * count, _FEWEST_PEERS, _MOST_PEERS))

@@ -15,6 +15,8 @@ _SMALLEST_P = 1e-300
 # A flag must show in a count. This is the least p-value of a unit that has no more erasures ending right than usual,
 # whether in all, on its sheets that stand out, or in its classes that do.
 UNSHOWN_P = 0.05
+# This is its least q-value. It is above any false discovery rate that the settings allow.
+UNSHOWN_Q = 0.3
 
 
 @dataclass(frozen=True)
@@ -31,11 +33,12 @@ def recentre(p_values: Floats) -> tuple[Floats, float]:
     return ndtr(ndtri(p_values) + shift) if shift else p_values, shift
 
 
-def judge(p_value: Floats, false_discovery_rate: float) -> Verdicts:
-    """Control the false discovery rate (Benjamini & Hochberg 1995)."""
+def judge(p_value: Floats, false_discovery_rate: float, shown: Booleans | bool = True) -> Verdicts:
+    """Control the false discovery rate (Benjamini & Hochberg 1995). Only a unit with a surplus `shown` is flagged."""
     q_value, tested = np.full(len(p_value), np.nan), ~np.isnan(p_value)
     if tested.any():
         q_value[tested] = false_discovery_control(p_value[tested])
+    q_value = np.maximum(q_value, np.where(shown, 0, UNSHOWN_Q))
     return Verdicts(p_value, q_value, q_value <= false_discovery_rate)
 
 
