@@ -69,18 +69,18 @@ def weigh(sheets: Sheets, norm: Norm) -> Evidence:
     # From here on `tampered` has a first axis: the share of the classes that tampering reached.
     shares = CLASS_SHARES[:, None, None]
     tampered = np.logaddexp(np.log1p(-shares) + honest, np.log(shares) + tampered)
-    classes = np.ones(len(sizes))
+    classes: Integers = np.ones(len(sizes), int)
     for level, parent in enumerate(sheets.parents[1:], 2):
         about_parent, starts = lean_chances(leans, leans, own[level - 1]), np.unique(parent, return_index=True)[1]
         honest, tampered = (
             np.add.reduceat(_average(part, about_parent), starts, axis=-2) for part in (honest, tampered)
         )
-        classes = np.bincount(parent, classes)
+        classes = np.add.reduceat(classes, starts)
         log_ratios.append(_given_any_reached(_log_ratio(honest, tampered, priors[level]), CLASS_SHARES, classes))
     return Evidence(counts, log_ratios)
 
 
-def _given_any_reached(log_ratios: Floats, shares: Floats, members: Floats | Integers) -> Floats:
+def _given_any_reached(log_ratios: Floats, shares: Floats, members: Integers) -> Floats:
     """The log ratios of tampering that reached at least one of a unit's members, which are its sheets or its classes.
 
     `log_ratios`, whose last axis is the units, allow that it reached each member with one of `shares` as its chance,

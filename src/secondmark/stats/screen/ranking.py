@@ -33,7 +33,7 @@ class PeerGroups:
     """Groups x 2: each group's size and score, in steps."""
 
     @classmethod
-    def of(cls, sheets: Floats | Integers, answers: Floats, wrong_answers: Floats) -> "PeerGroups":
+    def of(cls, sheets: Integers, answers: Integers, wrong_answers: Integers) -> "PeerGroups":
         """From each unit's numbers of these."""
         wrong_odds = (wrong_answers + 0.5) / (answers - wrong_answers + 0.5)
         size = np.rint(np.log(sheets) / _SIZE_STEP)
