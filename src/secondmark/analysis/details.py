@@ -5,7 +5,7 @@ from collections import defaultdict
 import pandas as pd
 
 from secondmark.analysis.units import Units
-from secondmark.schemas.layouts import UNIT_NAMES
+from secondmark.schemas.layouts import LIST_SEPARATOR, LISTED_DETAILS, UNIT_NAMES
 from secondmark.stats.arrays import group_sums
 
 _LISTED = ("mode", "administrator", "batch")
@@ -19,6 +19,8 @@ def unit_details(sheets: pd.DataFrame, units: Units) -> pd.DataFrame:
     for field in (*names, *_LISTED):
         if sheets[field].notna().any():
             counts = sheets[[field]].assign(unit=units.member).value_counts().reset_index()
+            if field in LISTED_DETAILS:
+                counts = _singly(counts, field)
             values: dict[int, list[str]] = defaultdict(list)
             ranked = counts.sort_values(["count", field], ascending=[False, True])
             for unit, value in zip(ranked["unit"], ranked[field].tolist(), strict=True):
@@ -32,5 +34,14 @@ def unit_details(sheets: pd.DataFrame, units: Units) -> pd.DataFrame:
     return details.reindex(range(len(units)))
 
 
+def _singly(counts: pd.DataFrame, field: str) -> pd.DataFrame:
+    """A sheet that lists several values counts for each."""
+    if not counts[field].str.contains(LIST_SEPARATOR, regex=False).any():
+        return counts
+    single = counts.assign(**{field: counts[field].str.split(LIST_SEPARATOR)}).explode(field)
+    return single.groupby(["unit", field])["count"].sum().reset_index()
+
+
 def _joined(values: list[str]) -> str:
-    return "; ".join(values[:_MOST_LISTED]) + (f" and {len(values) - _MOST_LISTED} more" * (len(values) > _MOST_LISTED))
+    shown = LIST_SEPARATOR.join(values[:_MOST_LISTED])
+    return f"{shown} and {len(values) - _MOST_LISTED} more" if len(values) > _MOST_LISTED else shown

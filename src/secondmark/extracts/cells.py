@@ -1,17 +1,19 @@
 """From the columns that describe an answer to its final and its erased mark."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from secondmark.errors import InputError
+from secondmark.extracts.erased_checks import refuse_flags
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.table import Column
 from secondmark.phrases import counted, quoted
 from secondmark.schemas.input_settings import Darkness
-from secondmark.schemas.layouts import MULTIPLE, OMITTED, is_marked
+from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, OMITTED, is_marked
 from secondmark.schemas.spelling import is_set, plain_mark
 from secondmark.schemas.stages import Codes
 
@@ -54,6 +56,8 @@ class Cells:
 
     def __init__(self, extract: Extract, labels: Labels) -> None:
         self._table, self._labels = extract.table, labels
+        self._answers: set[str] = set()
+        self._erased: Counter[str] = Counter()
         layout, batch = extract.layout, extract.fields.columns.get("batch")
         self._limits: dict[str, int | Codes] = layout.darkness.model_dump()
         if layout.darkness_by_batch and batch is None:
@@ -70,9 +74,22 @@ class Cells:
         final = self._labels.encode(columns["final"], counts)
         earlier = columns.get("initial") or columns.get("erased")
         erased = self._labels.encode(earlier, counts) if earlier else np.full_like(final, OMITTED)
+        if "erased" in columns and np.any(counts):
+            self._note_marks(columns["final"], columns["erased"], counts)
         if "initial" in columns:
             erased[erased == final] = OMITTED
         return self._by_darkness(final, erased, columns, counts) if "final_darkness" in columns else (final, erased)
+
+    def refuse_flags(self, keys: Iterable[str | float]) -> None:
+        """Once all marks are read. They are judged as written, since declared codes could hide the flags."""
+        keyed = {answer for key in keys if isinstance(key, str) for answer in key.split(KEY_SEPARATOR)}
+        refuse_flags(self._table, self._answers | keyed, self._erased)
+
+    def _note_marks(self, final: Column, erased: Column, counts: Counted) -> None:
+        if not np.all(counts):
+            final, erased = (column.take(np.asarray(counts)) for column in (final, erased))
+        self._answers.update(map(plain_mark, final.values.to_pylist()))
+        self._erased.update(erased.count_marks())
 
     def _by_darkness(
         self, first: Codes, second: Codes, columns: Mapping[str, Column], counts: Counted

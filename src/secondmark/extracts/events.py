@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from secondmark.errors import InputError
 from secondmark.extracts.cells import Labels
@@ -10,7 +9,17 @@ from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms
 from secondmark.extracts.item_rows import ItemRows, number_in_order, place_rows
 from secondmark.extracts.sheets import Sheets, not_given
-from secondmark.phrases import counted, listed, place_of, quoted
+from secondmark.extracts.sittings import (
+    THRESHOLDS,
+    attempt_ranks,
+    counts_answers,
+    later_attempts,
+    later_by_time,
+    of_several_attempts,
+    sitting_warnings,
+)
+from secondmark.extracts.times import DATED, UNTIMED, Times, read_times
+from secondmark.phrases import counted, listed, place_of
 from secondmark.schemas.layouts import OMITTED, is_marked
 from secondmark.schemas.spelling import plain_word
 from secondmark.schemas.stages import Codes
@@ -34,40 +43,111 @@ def read_events(extracts: list[Extract], forms: Forms, labels: Labels) -> Sheets
     mark[kind != _ANSWER] = OMITTED
 
     acting = np.flatnonzero((kind != _OTHER) & (rows.position >= 0))
-    cell = rows.student[acting] * rows.width + rows.position[acting]
+    rows = rows.with_later_sittings(_later_attempts(rows, acting, mark, warnings))
+    changes, times = _order_changes(rows, acting, mark)
+    if len(later := _retakes(rows, acting, mark, changes, times, warnings)):
+        rows = rows.with_later_sittings(later)
+        changes, times = _order_changes(rows, acting, mark)
+    warnings += _time_warnings(rows, changes, mark, times)
+
     final = not_given(len(rows.students), rows.width)
     lengths = np.array([*map(len, forms.items), 0])[rows.students["form"]]
     final[np.arange(rows.width) < lengths[:, None]] = OMITTED
     erased = final.copy()
-    final.flat[cell] = mark[acting]
+    final.flat[rows.cells(acting)] = mark[acting]
 
-    changed = np.zeros(final.size, bool)
-    changed[cell[final.ravel()[cell] != mark[acting]]] = True
-    acting, cell = acting[changed[cell]], cell[changed[cell]]
-    time = _times(rows, acting, warnings)
-    order = np.lexsort((time, cell))
-    acting, cell, time = acting[order], cell[order], time[order]
-    is_last, answers = np.diff(cell, append=-1) != 0, np.flatnonzero(is_marked(mark[acting]))
+    cell = rows.cells(changes)
+    is_last, answers = np.diff(cell, append=-1) != 0, np.flatnonzero(is_marked(mark[changes]))
     first = answers[np.diff(cell[answers], prepend=-1) != 0]
-    final.flat[cell[is_last]], erased.flat[cell[first]] = mark[acting[is_last]], mark[acting[first]]
+    final.flat[cell[is_last]], erased.flat[cell[first]] = mark[changes[is_last]], mark[changes[first]]
     erased[is_marked(erased) & (erased == final)] = OMITTED
 
     sheets = rows.as_sheets(*number_in_order(rows.student), (final, erased), mark)
-    cleared = acting[is_last & (kind[acting] == _ANSWER) & (mark[acting] == OMITTED)]
+    cleared = changes[is_last & (kind[changes] == _ANSWER) & (mark[changes] == OMITTED)]
     if len(cleared) > max(_MOST_CLEARED_SHARE * np.count_nonzero(final >= 0), _FEWEST_CLEARED):
         raise InputError(
             f"{place_of(sheets.records.iloc[cleared.min()])}: an item's last event has no answer, so it reads as "
             f"taken back ({counted(len(cleared), 'such row')}). If these are other events, such as visits, "
             "give the column that tells them apart as event under [layout.columns], or remove them."
         )
-    if len(tied := acting[1:][(np.diff(cell) == 0) & (np.diff(time) == 0) & (np.diff(mark[acting]) != 0)]):
-        warnings.append(
-            f"{place_of(sheets.records.iloc[tied.min()])}: two answers to an item have the same time, so the later "
-            f"row counts as later ({counted(len(tied), 'such row')}). "
-            "If the rows were ever sorted, give finer times."
-        )
     sheets.warnings.extend(warnings)
     return sheets
+
+
+def _order_changes(rows: ItemRows, acting: Codes, mark: Codes) -> tuple[Codes, Times]:
+    """The rows of the items whose answer changed, by item and then by time; and those times."""
+    cell = rows.cells(acting)
+    any_mark = not_given(len(rows.students), rows.width).ravel()
+    any_mark[cell] = mark[acting]
+    changed = np.zeros(len(any_mark), bool)
+    changed[cell[any_mark[cell] != mark[acting]]] = True
+    changes = acting[changed[cell]]
+    times = read_times(rows, changes, strict=True)
+    order = np.lexsort((times.value, rows.cells(changes)))
+    changes, times = changes[order], times.take(order)
+    if len(mixed := np.flatnonzero((np.diff(rows.cells(changes)) == 0) & (np.diff(times.clock) != 0))):
+        raise InputError(
+            f"{rows.place(changes[mixed[0]])} and {rows.place(changes[mixed[0] + 1])}: two answers to one item "
+            f"cannot be put in order, since only one has a time, or only one a date "
+            f"({counted(len(mixed), 'such pair')}). "
+            "Give all of a student's rows times of one kind."
+        )
+    return changes, times
+
+
+def _later_attempts(rows: ItemRows, acting: Codes, mark: Codes, warnings: list[str]) -> Codes:
+    if (attempt := attempt_ranks(rows)) is None:
+        return acting[:0]
+    chosen = acting[of_several_attempts(rows, attempt)[acting]]
+    if counts_answers(rows, attempt, chosen, is_marked(mark)):
+        warnings.append(
+            f"{rows.place(chosen[0])}: attempt seems to number the answers to an item, and not the sittings, so later "
+            "attempts count as changes. If they are sittings, run their rows on their own."
+        )
+        return acting[:0]
+    later, found = later_attempts(rows, attempt, chosen, is_marked(mark))
+    warnings += found
+    return later
+
+
+def _retakes(rows: ItemRows, acting: Codes, mark: Codes, changes: Codes, times: Times, warnings: list[str]) -> Codes:
+    """The rows of second sittings that no attempt names."""
+    is_sought = np.concatenate(
+        [np.full(len(extract.table.lines), extract.layout.events.find_retakes) for extract in rows.extracts]
+    )
+    is_sought &= (rows.students["later_sitting"] == 0).to_numpy()[rows.student]
+    later = later_by_time(rows, acting[is_sought[acting]], mark, changes, times)
+    remedy = (
+        "If nobody sat the test twice, find out who entered them, and set find_retakes = false under [layout.events] "
+        "to count them as changes."
+    )
+    warnings += sitting_warnings(rows, later, "a student's log starts the test again", remedy)
+    return later
+
+
+def _time_warnings(rows: ItemRows, changes: Codes, mark: Codes, times: Times) -> list[str]:
+    is_change = (np.diff(rows.cells(changes)) == 0) & (np.diff(mark[changes]) != 0)
+    pause = np.diff(times.value)
+    clock = times.clock[1:]
+    doubts = {
+        "the row has no time, so the answers to its item were taken in the order of their rows": (
+            clock == UNTIMED,
+            "If there is such a column, give it as time under [layout.columns].",
+        ),
+        "two answers to an item have the same time, so the later row counts as later": (
+            pause == 0,
+            "If the rows were ever sorted, give finer times.",
+        ),
+        "an answer was changed a week or more after it was given, and that counts as a change": (
+            (clock == DATED) & (pause >= THRESHOLDS.long_break_seconds),
+            "If it is of a second sitting, number the sittings in a column named attempt.",
+        ),
+    }
+    return [
+        f"{rows.place(found.min())}: {doubt} ({counted(len(found), 'such row')}). {remedy}"
+        for doubt, (applies, remedy) in doubts.items()
+        if len(found := changes[1:][is_change & applies])
+    ]
 
 
 def _kinds(extract: Extract, warnings: list[str]) -> Codes:
@@ -92,39 +172,3 @@ def _kinds(extract: Extract, warnings: list[str]) -> Codes:
             "If one does, list it under [layout.events] in the settings."
         )
     return kinds[event.codes]
-
-
-def _times(rows: ItemRows, chosen: Codes, warnings: list[str]) -> NDArray[np.float64]:
-    """Only the times of answers that changed are read."""
-    needed = np.zeros(len(rows.student), bool)
-    needed[chosen] = True
-    if untimed := [own.table.name for own in rows.extracts if "time" not in own.fields.columns]:
-        if len(chosen):
-            warnings.append(
-                f"There is no time in {listed(untimed)}, so the events were taken in the order of their rows. "
-                "If there is such a column, give it as time under [layout.columns]."
-            )
-        return chosen.astype(float)
-    return np.concatenate([_read_times(extract, own) for extract, own in rows.by_extract(needed)])
-
-
-def _read_times(extract: Extract, needed: NDArray[np.bool_]) -> NDArray[np.float64]:
-    column, form = extract.fields.columns["time"].take(needed), extract.layout.events.time_format
-    text = column.text()
-    is_number = text.str.fullmatch(r"-?[0-9]+([.,][0-9]+)?")
-    if form == "ISO8601" and is_number[:1].all():
-        times = text.where(is_number).str.replace(",", ".").astype(float).to_numpy()
-    else:
-        try:
-            moments = pd.to_datetime(text, format=form, utc=True, errors="coerce", cache=False)
-        except ValueError as error:
-            raise InputError(f"The settings, layout.events.time_format: {error}. Correct it.") from None
-        times = (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy()
-    if len(faulty := np.flatnonzero(np.isnan(times))):
-        raise InputError(
-            f"{extract.table.place(np.flatnonzero(needed)[faulty[0]])}, column {quoted(column.header)}: "
-            f"found {quoted(text.fillna('')[faulty[0]])}, but times are all numbers, or all as in "
-            f"{'2026-04-30 09:05:00' if form == 'ISO8601' else form} ({counted(len(faulty), 'such row')}). "
-            "Correct the file, or give time_format under [layout.events]."
-        )
-    return times

@@ -47,7 +47,7 @@ class Extract:
         spellings = {
             plain_name(name).replace("_", joint) for name in self.layout.key_rows for joint in (" ", "_", "-", "")
         }
-        return sheets.assign(key_row=sheets["student_id"].str.lower().isin(spellings) * 1)
+        return sheets.assign(key_row=sheets["student_id"].str.lower().isin(spellings) * 1, later_sitting=0)
 
     def unused(self, numbers: Sequence[int] = ()) -> dict[str, Column]:
         """The columns that hold no field, and are not among `numbers`."""
@@ -112,6 +112,8 @@ def _find_fields(table: Table, layout: Layout, file_stem: str) -> Table:
     elif "item_id" in present:
         earlier = "erased" if "erased" in declared or "initial" not in present else "initial"
         names += ["final", earlier, *(name for name in MARK_FIELDS if name in declared)]
+    if "item_id" in present:
+        names.append("attempt")
     sources = {name: declared.get(name, Source(header=name)) for name in names if name in present}
     if "answer" in sources and sources.keys() & {"time", "event"}:
         sources.setdefault("mode", Source(value="online"))

@@ -1,6 +1,6 @@
 """What extracts with a row for each item or event share: whose sheet, and which item, each row is about."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from pandas.api.types import union_categoricals
 from secondmark.errors import InputError
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms
+from secondmark.extracts.row_details import sheet_details
 from secondmark.extracts.sheets import Sheets, header_rows
 from secondmark.phrases import counted, listed, place_of
 from secondmark.schemas.layouts import OMITTED, SHEET_IDS
@@ -23,7 +24,7 @@ class ItemRows:
 
     extracts: list[Extract]
     students: pd.DataFrame
-    """Each distinct combination of ids, with its first row's details and its `form`."""
+    """Each distinct combination of ids, with its `form`."""
     student: Codes
     position: Codes
     """The item's column in its form; -1 if the row has no form or no item."""
@@ -34,17 +35,37 @@ class ItemRows:
         ends = np.cumsum([len(extract.table.lines) for extract in self.extracts])
         return list(zip(self.extracts, np.split(values, ends[:-1]), strict=True))
 
+    def cells(self, rows: Codes) -> Codes:
+        """For rows that have an item: its place in a flat matrix of students x items."""
+        return self.student[rows] * self.width + self.position[rows]
+
+    def place(self, row: int) -> str:
+        return place_of(_records(self.extracts).iloc[row])
+
+    def with_later_sittings(self, later: Codes) -> "ItemRows":
+        """The `later` rows pass to a copy of their student, which validation leaves out."""
+        if not len(later):
+            return self
+        student = self.student.copy()
+        student[later] += len(self.students)
+        students = pd.concat([self.students, self.students.assign(later_sitting=1)])
+        numbers, first = number_in_order(student)
+        return replace(self, students=students.iloc[student[first]].reset_index(drop=True), student=numbers)
+
     def as_sheets(self, sheet: Codes, first: Codes, marks: tuple[Codes, Codes], mark: Codes | int = OMITTED) -> Sheets:
         """`sheet` is each row's, and `first` each sheet's first row."""
         records = _records(self.extracts).assign(sheet=sheet, position=self.position, mark=mark)
         places = {name: records[name].iloc[first].to_numpy() for name in ("source_file", "source_line")}
         sheets = self.students.iloc[self.student[first]].reset_index(drop=True)
-        sheets = sheets.assign(**places, malformed=0, stray_marks=0, overlong=0).astype({"source_file": "str"})
+        details, warnings = sheet_details(self.extracts, records, first)
+        sheets = sheets.assign(**details, **places, malformed=0, stray_marks=0, overlong=0).astype(
+            {"source_file": "str"}
+        )
         headers = [
             header_rows(extract, {name: column.header for name, column in extract.fields.columns.items()})
             for extract in self.extracts
         ]
-        warnings = [warning for extract in self.extracts for warning in extract.ignored()]
+        warnings += [warning for extract in self.extracts for warning in extract.ignored()]
         return Sheets(sheets, *marks, records, pd.concat(headers), warnings)
 
 

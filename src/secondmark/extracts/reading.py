@@ -11,6 +11,7 @@ from secondmark.extracts.cells import Labels
 from secondmark.extracts.events import read_events
 from secondmark.extracts.extract import Extract, open_extracts
 from secondmark.extracts.forms import Forms
+from secondmark.extracts.ids import join_respelt_units, rounded_id_problems
 from secondmark.extracts.joining import join_small
 from secondmark.extracts.key import read_key
 from secondmark.extracts.long import read_long
@@ -77,8 +78,9 @@ def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
         raise InputError(*problems)
 
     whole, items = stack(parts or [malformed_sheets("", np.zeros(0, int))]), forms.table()
+    sheets, id_warnings = join_respelt_units(whole.sheets)
     return Marks(
-        sheets=_with_plain_details(whole.sheets),
+        sheets=_with_plain_details(sheets),
         final=whole.final,
         erased=whole.erased,
         labels=list(labels.numbers),
@@ -87,8 +89,8 @@ def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
         key=key,
         items=items,
         parameters=parameters,
-        problems=problems + forms.problems,
-        warnings=warnings + whole.warnings + _shared_key_warnings(key, items),
+        problems=problems + forms.problems + rounded_id_problems(sheets),
+        warnings=warnings + whole.warnings + id_warnings + _shared_key_warnings(key, items),
     )
 
 

@@ -49,7 +49,7 @@ def header_rows(extract: Extract, headers: Mapping[str, str | None]) -> pd.DataF
 def malformed_sheets(file: str, lines: Codes) -> Sheets:
     """A placeholder for each row that could not be split into the columns, so that it is accounted for."""
     sheets = pd.DataFrame(index=pd.RangeIndex(len(lines)), columns=list(SHEET_FIELDS), dtype="str")
-    sheets = sheets.assign(source_file=file, source_line=lines, key_row=0, form=-1)
+    sheets = sheets.assign(source_file=file, source_line=lines, key_row=0, later_sitting=0, form=-1)
     sheets, marks = sheets.assign(malformed=1, stray_marks=0, overlong=0), not_given(len(sheets), 0)
     return Sheets(sheets, marks, marks, whole_sheet_records(sheets), pd.DataFrame(), [])
 

@@ -1,6 +1,7 @@
 """A file of any format as columns of text, each row with its line."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from secondmark.errors import InputError
 from secondmark.phrases import counted, listed
 from secondmark.schemas.layouts import FORMULA_START
 from secondmark.schemas.limits import MOST_COLUMNS
-from secondmark.schemas.spelling import plain_name
+from secondmark.schemas.spelling import plain_name, tally
 from secondmark.schemas.stages import Codes
 
 _INVISIBLE = r"[\x{ad}\x{200b}\x{200e}\x{200f}\x{2060}\x{feff}]"
@@ -68,6 +69,9 @@ class Column:
 
     def recode(self, convert: Callable[[str], Any], dtype: DTypeLike) -> NDArray[Any]:
         return np.array([convert(value) for value in self.values.to_pylist()], dtype)[self.codes]
+
+    def count_marks(self) -> Counter[str]:
+        return tally(self.values.to_pylist(), np.bincount(self.codes, minlength=len(self.raw)))
 
     def take(self, rows: NDArray[Any]) -> "Column":
         """Texts that none of the rows has are dropped."""

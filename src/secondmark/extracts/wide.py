@@ -4,6 +4,7 @@ import numpy as np
 
 from secondmark.errors import InputError
 from secondmark.extracts.cells import Cells, Labels
+from secondmark.extracts.erased_checks import Alignment, refuse_trimmed_strings
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms, Item
 from secondmark.extracts.item_columns import ByHeader, InString, ItemColumns, item_columns
@@ -14,11 +15,9 @@ from secondmark.schemas.layouts import ERASED_SUFFIX, MARK_FIELDS
 from secondmark.schemas.spelling import is_pattern
 from secondmark.schemas.stages import Codes
 
-_FEWEST_TRIMMED = 3
-
 
 def read_wide(extract: Extract, forms: Forms, labels: Labels) -> Sheets:
-    sheets, cells, sources = extract.sheets(), Cells(extract, labels), _sources(extract.layout)
+    sheets, cells, sources = extract.sheets(), Cells(extract, labels), mark_sources(extract.layout)
     form = forms.of(sheets)
     used = {number: forms.items[number] for number in np.unique(form[form >= 0])}
     last = max((item.position for items in used.values() for item in items), default=0)
@@ -40,16 +39,20 @@ def read_wide(extract: Extract, forms: Forms, labels: Labels) -> Sheets:
     width, answers = max(map(len, used.values()), default=0), fields["final"]
     final, erased = not_given(width, len(sheets)), not_given(width, len(sheets))
     strays = np.zeros(len(sheets), np.int64)
+    alignment = Alignment()
     for number, items in used.items():
         rows = np.flatnonzero(form == number) if len(used) > 1 or form.min() < 0 else np.s_[:]
         for column, item in enumerate(items):
             if pair := marks(item):
                 final[column, rows], erased[column, rows] = pair[0][rows], pair[1][rows]
+        alignment.add(items, final, erased, np.flatnonzero(form == number))
         for item in _foreign_items(answers, items, keyed):
             if pair := marks(item):
                 strays[rows] += pair[0][rows] >= 0
     if isinstance(fields.get("erased"), InString) and not sources["erased"].start:
-        _refuse_trimmed_strings(extract, erased)
+        refuse_trimmed_strings(extract.table, erased)
+    cells.refuse_flags(forms.key["key"])
+    alignment.refuse_shift(extract.table, "initial" if "initial" in fields else "erased")
     in_string = isinstance(answers, InString)
     sheets = sheets.assign(form=form, malformed=0, stray_marks=strays * (not in_string), overlong=strays * in_string)
     patterns = {name: source.header for name, source in sources.items() if is_pattern(source.header or "")}
@@ -57,7 +60,7 @@ def read_wide(extract: Extract, forms: Forms, labels: Labels) -> Sheets:
     return Sheets(sheets, final, erased, whole_sheet_records(sheets), header_rows(extract, patterns), warnings)
 
 
-def _sources(layout: Layout) -> dict[str, Source]:
+def mark_sources(layout: Layout) -> dict[str, Source]:
     declared = {name: source for name, source in layout.columns.items() if name in MARK_FIELDS}
     defaults = {"final": Source(header="{item}")}
     if "initial" not in declared and not layout.is_fixed_width:
@@ -117,13 +120,3 @@ def _check_columns(extract: Extract, fields: dict[str, ItemColumns], items: list
     if problems:
         raise InputError(*problems)
     return extract.ignored(numbers) if needed else []
-
-
-def _refuse_trimmed_strings(extract: Extract, erased: Codes) -> None:
-    """`erased` is items x sheets."""
-    with_erasures = np.flatnonzero((erased >= 0).any(axis=0))
-    if len(with_erasures) >= _FEWEST_TRIMMED and len(erased) > 1 and (erased[0, with_erasures] >= 0).all():
-        raise InputError(
-            f"{extract.table.place(with_erasures[0])}: every string of erasures begins with "
-            "a mark, so its leading blanks seem to have been cut off. Export the file again without trimming."
-        )

@@ -88,6 +88,7 @@ class Events(Section):
     answer: Texts = Field(default=(), description="The events that choose an answer. Empty: the one kind that has one.")
     clear: Texts = Field(default=("clear", "cleared", "deselect"), description="The events that take an answer back.")
     time_format: str = Field(default="ISO8601", description="As in %m/%d/%Y %H:%M:%S, unless the times are numbers.")
+    find_retakes: bool = Field(default=True, description="Leave out answers that start the test again. Else: changes.")
 
 
 class Layout(Section):

@@ -12,6 +12,9 @@ FORM_IDS = ("test_id", "form_id")
 SHEET_IDS = ("student_id", *UNIT_IDS, *FORM_IDS)
 NORM_IDS = ("test_id", "mode")
 SHEET_DETAILS = ("serial", "batch", "mode", "administrator", "transcribed", *UNIT_NAMES)
+# A sheet of many rows may have several of each of these.
+LISTED_DETAILS = ("serial", "batch", "administrator")
+LIST_SEPARATOR = "; "
 SHEET_FIELDS = (*SHEET_IDS, *SHEET_DETAILS)
 PLACE = ("source_file", "source_line")
 
@@ -21,7 +24,7 @@ ExtractField = Literal[
     "student_id", "district_id", "school_id", "class_id", "test_id", "form_id",
     "serial", "batch", "mode", "administrator", "transcribed", "district_name", "school_name", "class_name",
     "item_id", "final", "erased", "initial", "final_darkness", "erased_darkness", "edited",
-    "answer", "time", "event",
+    "answer", "time", "event", "attempt",
 ]  # fmt: skip
 KeyField = Literal["test_id", "form_id", "item_id", "key", "position", "bank_id", "role"]
 KEY_FIELDS = get_args(KeyField)

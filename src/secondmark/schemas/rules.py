@@ -70,6 +70,12 @@ SHEET_RULES = (
     ),
     _none("key_row", "skip", "the row holds the key", "It needs no action."),
     _none("unwanted", "skip", "its unit or batch was left out on request", "It needs no action."),
+    _none(
+        "later_sitting",
+        "skip",
+        "the row is of a later sitting of the same test, and the first sitting is analysed",
+        "To analyse later sittings, run their rows on their own.",
+    ),
     _present("student_id", "exclude", "the student_id is empty", "Fill in the ids."),
     _between(
         "form",
@@ -117,6 +123,15 @@ ANALYSED_SHEET_RULES = (
             "If they are one, spell them alike.",
         )
         for name in UNIT_IDS
+    ),
+    *(
+        _none(
+            f"placeholder_{name}",
+            "warn",
+            f"the {name} is {{{name}}}, which often stands for a missing one, and it counts as an id like any other",
+            "If it is missing, fill it in or empty the cell, so that unrelated sheets are not taken together.",
+        )
+        for name in ("student_id", *UNIT_IDS)
     ),
     _none(
         "shared_serial",

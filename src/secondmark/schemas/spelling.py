@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections import Counter
+from collections.abc import Iterable
 
 _PLACEHOLDER = re.compile(r"\{(?:(item)|position(?::0(\d))?)\}")
+_DECORATED = re.compile(r"([0-9]+)[.,]0+|'(.+)|=\"(.+)\"")
 
 
 def is_pattern(header: str) -> bool:
@@ -28,6 +31,20 @@ def plain_word(text: str) -> str:
 def plain_mark(text: str) -> str:
     """A mark with its letter case, padding and number format (01, 1.0) set aside."""
     return re.sub(r"^0*([1-9][0-9]*|0)(?:[.,]0+)?$", r"\1", text.strip().upper())
+
+
+def tally(texts: Iterable[str], counts: Iterable[int]) -> Counter[str]:
+    """How often each plain mark occurs, from how often each text does."""
+    marks: Counter[str] = Counter()
+    for text, count in zip(texts, counts, strict=True):
+        marks[plain_mark(text)] += int(count)
+    return +marks
+
+
+def undecorated(text: str) -> str:
+    """An id without what spreadsheets and data frames put around a number: 101.0, '101 and ="101" are all 101."""
+    found = _DECORATED.fullmatch(text)
+    return found[found.lastindex or 0] if found else text
 
 
 def listed_marks(mark: str) -> set[str]:

@@ -17,6 +17,9 @@ _DIGIT_OF = {letter: digit for digit, letter in _LETTER_OF.items()}
 _USUAL_OPTIONS = set("12345ABCDE")
 # Students who are asked for one answer seldom mark the two that are right.
 _BOTH_SHARE, _FEWEST_BOTH = 0.2, 3
+_RARE_SHARE = 0.001
+# A true option is left out of a key by chance less often than this. It decides only between a warning and a stop.
+_UNLIKELY = 0.05
 _BOTH_REMEDY = (
     'An item on which several must be marked cannot be analysed: give it a role that is left out, such as "cr".'
 )
@@ -81,7 +84,39 @@ def alphabet_problem(items: pd.DataFrame, foreign: list[str]) -> str:
     return f"{place_of(items.iloc[0])}: {fault}. {remedy} All extracts of a form must write answers alike."
 
 
-def beyond_key(test_items: pd.DataFrame, options: set[str]) -> list[str]:
+def doubt_unkeyed(
+    test_items: pd.DataFrame, options: list[str], unkeyed: set[str], seen: Counter[str]
+) -> tuple[list[str], list[str]]:
+    """Problems and warnings. An option that is never right may be a code, as 5 for omitted is with keys of 1 to 4.
+
+    If each of k options were as likely to be right, a key of n items would avoid one with chance (1 - 1 / k) ** n.
+    """
+    warnings = []
+    if rare := [label for label in options if label in unkeyed and seen[label] < _RARE_SHARE * seen.total()]:
+        warnings.append(
+            f"Very few marks are {listed(rare)}, which is never a right answer. It was read as a wrong answer. "
+            "If it means something else, list it under [marks] in the settings."
+        )
+    if not (beyond := _beyond_key(test_items, unkeyed)):
+        return [], warnings
+    doubt = (
+        f"{place_of(test_items.iloc[0])}: the extracts have {counted(sum(seen[label] for label in beyond), 'mark')} of "
+        f"{listed(beyond)}, but none of the test's {len(test_items):,} items has a key that high."
+    )
+    remedy = (
+        "If it is a code for no answer, list it under [marks] in the settings, as omitted, multiple, not_reached or "
+        "not_given. If it is an answer, list all the options there, as options."
+    )
+    is_unlikely = (1 - 1 / len(options)) ** len(test_items) < _UNLIKELY
+    is_digit = beyond[0].isdigit()
+    if is_digit and is_unlikely:
+        return [f"{doubt} {remedy}"], []
+    if (is_digit or is_unlikely) and not set(beyond) <= set(rare):
+        warnings.append(f"{doubt} It was read as a wrong answer. {remedy}")
+    return [], warnings
+
+
+def _beyond_key(test_items: pd.DataFrame, options: set[str]) -> list[str]:
     """The options after the last one that is right anywhere in the test. A key with one answer throughout has none."""
     keyed = keyed_answers(test_items)
     if len(keyed) < 2:

@@ -8,7 +8,7 @@ from string import ascii_uppercase
 import numpy as np
 import pandas as pd
 
-from secondmark.phrases import counted, listed, place_of, quoted
+from secondmark.phrases import listed, place_of, quoted
 from secondmark.schemas.input_settings import MarkSettings
 from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, NOT_GIVEN, OMITTED, UNKNOWN
 from secondmark.schemas.spelling import listed_marks, plain_mark
@@ -16,10 +16,10 @@ from secondmark.schemas.stages import Codes, Marks
 from secondmark.stats.models import MOST_OPTIONS
 from secondmark.validation.key_marks import (
     alphabet_problem,
-    beyond_key,
     both_marked_problems,
     combination_problems,
     combinations,
+    doubt_unkeyed,
     keyed_answers,
     other_alphabet,
 )
@@ -27,9 +27,6 @@ from secondmark.validation.several_erased import name_several, unlisted_warnings
 
 _SEQUENCES = (list(ascii_uppercase), [str(number) for number in range(1, 27)])
 _USUAL_OPTIONS = 5
-_RARE_SHARE = 0.001
-# A true option is left out of a key by chance less often than this. It decides only between a warning and a stop.
-_UNLIKELY = 0.05
 
 
 @dataclass(frozen=True)
@@ -112,48 +109,12 @@ def _choose_options(
     options = _in_order((declared or _infer_options(keyed, set(seen)) | modelled) - settings.no_answers.keys())
 
     decoded.problems.extend(combination_problems(items, set(combined)) or _key_problems(all_items, options))
-    if not declared and not combined:
-        _doubt_unkeyed(marks.items, items, options, set(options) - keyed - modelled, seen, decoded)
+    if not declared and not combined and (unkeyed := set(options) - keyed - modelled):
+        of_test = marks.items[marks.items["counted"] & marks.items["test_id"].isin(items["test_id"].head(1))]
+        problems, warnings = doubt_unkeyed(of_test, options, unkeyed, seen)
+        decoded.problems.extend(problems)
+        decoded.warnings.extend(warnings)
     return options
-
-
-def _doubt_unkeyed(
-    every_item: pd.DataFrame,
-    items: pd.DataFrame,
-    options: list[str],
-    unkeyed: set[str],
-    seen: Counter[str],
-    decoded: Decoded,
-) -> None:
-    """An inferred option that is never right may be a code, as 5 for omitted is on a test keyed 1 to 4.
-
-    If each of k options were as likely to be right, a key of n items would avoid one with chance (1 - 1 / k) ** n.
-    """
-    if not unkeyed:
-        return
-    of_test = every_item[every_item["counted"] & every_item["test_id"].isin(items["test_id"].head(1))]
-    beyond = beyond_key(of_test, unkeyed)
-    is_unlikely = (1 - 1 / len(options)) ** len(of_test) < _UNLIKELY
-    is_digit = any(map(str.isdigit, beyond))
-    if rare := [label for label in options if label in unkeyed and seen[label] < _RARE_SHARE * seen.total()]:
-        decoded.warnings.append(
-            f"Very few marks are {listed(rare)}, which is never a right answer. It was read as a wrong answer. "
-            "If it means something else, list it under [marks] in the settings."
-        )
-    if not beyond:
-        return
-    doubt = (
-        f"{place_of(items.iloc[0])}: the extracts have {counted(sum(seen[label] for label in beyond), 'mark')} of "
-        f"{listed(beyond)}, but none of the test's {len(of_test):,} items has a key that high."
-    )
-    remedy = (
-        "If it is a code for no answer, list it under [marks] in the settings, as omitted, multiple, not_reached or "
-        "not_given. If it is an answer, list all the options there, as options."
-    )
-    if is_digit and is_unlikely:
-        decoded.problems.append(f"{doubt} {remedy}")
-    elif (is_digit or is_unlikely) and not set(beyond) <= set(rare):
-        decoded.warnings.append(f"{doubt} It was read as a wrong answer. {remedy}")
 
 
 def _tally(codes: Codes, labels: list[str]) -> Counter[str]:

@@ -3,11 +3,18 @@
 import numpy as np
 import pandas as pd
 
-from secondmark.schemas.layouts import MULTIPLE, NOT_GIVEN, UNIT_IDS, UNKNOWN
+from secondmark.schemas.layouts import MULTIPLE, NESTED, NOT_GIVEN, UNIT_IDS, UNKNOWN
+from secondmark.schemas.spelling import undecorated
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.validation.options import Decoded
 
 _FEWEST_COMPLETE = 10
+# What databases, spreadsheets and people write for a missing value, in lower case.
+_NO_VALUE = (
+    *("null", "(null)", "none", "nil", "nan", "n/a", "<na>", "\\n", "unknown", "unk", "missing", "blank", "(blank)"),
+    *("#n/a", "#ref!", "#value!", "#name?", "#null!", "-", "--", ".", "?", "*", NESTED),
+)
+_NO_NUMBER = r"0+(\.0+)?|9{3,}|-(1|9+)"
 
 
 def describe_sheets(marks: Marks, decoded: Decoded, unwanted: Codes) -> pd.DataFrame:
@@ -38,6 +45,7 @@ def describe_analysed(analysed: pd.DataFrame) -> pd.DataFrame:
         shared_id=analysed.duplicated(["student_id", "test_id"]) * 1,
         shared_serial=shared_serial.reindex(analysed.index, fill_value=False) * 1,
         **_respelt(analysed),
+        **_placeholders(analysed),
     )
 
 
@@ -54,8 +62,30 @@ def _respelt(sheets: pd.DataFrame) -> dict[str, pd.Series]:
     found, units = {}, sheets[list(UNIT_IDS)].drop_duplicates()
     for level, name in enumerate(UNIT_IDS):
         distinct = units[list(UNIT_IDS[: level + 1])].drop_duplicates()
-        alike = distinct.assign(**{name: distinct[name].str.lower().str.lstrip("0")}).duplicated()
+        alike = distinct.assign(
+            **{name: distinct[name].map(undecorated, na_action="ignore").astype("str").str.lower().str.lstrip("0")}
+        ).duplicated()
         found[f"respelt_{name}"] = alike.reindex(sheets.index, fill_value=False) * 1
+    return found
+
+
+def _placeholders(sheets: pd.DataFrame) -> dict[str, pd.Series]:
+    """By id, the sheets on which it looks like a code for a missing one.
+
+    A number does not if it is in sequence: 999 after 998, or 000 before 001 where the students count from zero too.
+    """
+    students = sheets["student_id"]
+    found = {"placeholder_student_id": students.str.lower().isin(_NO_VALUE) * 1}
+    counts_from_zero = students.str.strip("0").eq("").any()
+    for name in UNIT_IDS:
+        ids = sheets[name].dropna().drop_duplicates()
+        numbers = ids[ids.str.fullmatch(_NO_NUMBER)]
+        in_sequence = numbers.str.replace("9$", "8", regex=True)
+        if counts_from_zero:
+            in_sequence = in_sequence.str.replace("0$", "1", regex=True)
+        codes = numbers[(in_sequence == numbers) | ~in_sequence.isin(ids)]
+        words = ids[ids.str.lower().isin([*_NO_VALUE, "na"])]
+        found[f"placeholder_{name}"] = sheets[name].isin([*codes, *words]) * 1
     return found
 
 
@@ -63,7 +93,8 @@ def _duplicates(sheets: pd.DataFrame, final: Codes, erased: Codes) -> tuple[Code
     """Which sheets repeat an earlier one of the same student, class and test, and which disagree with another."""
     copy, conflicting = np.zeros(len(sheets), np.int64), np.zeros(len(sheets), np.int64)
     identity = ["student_id", *UNIT_IDS, "test_id"]
-    usable = sheets[sheets["student_id"].notna() & (sheets["marks"] > 0) & (sheets["unwanted"] == 0)]
+    is_skipped = (sheets["marks"] == 0) | (sheets["unwanted"] > 0) | (sheets["later_sitting"] > 0)
+    usable = sheets[sheets["student_id"].notna() & ~is_skipped]
     repeated = usable[usable["student_id"].duplicated(keep=False)]
     group = repeated.groupby(identity, dropna=False).ngroup().to_numpy()
     rows, form = repeated.index.to_numpy(), sheets["form"].to_numpy()

@@ -15,11 +15,13 @@ from great_expectations.expectations.expectation_configuration import Expectatio
 from numpy.typing import NDArray
 
 from secondmark.phrases import counted, other_lines, place_of, quoted
-from secondmark.schemas.layouts import PLACE
+from secondmark.schemas.layouts import PLACE, SHEET_IDS
 from secondmark.schemas.rules import Rule
 
 # Row numbers only: the values are student records.
 _RESULT_FORMAT = {"result_format": "COMPLETE", "partial_unexpected_count": 0, "exclude_unexpected_values": True}
+# The fields that a rule's fault may name.
+_NAMED = ("item_id", "role", *SHEET_IDS)
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Breach:
     def describe(self, frame: pd.DataFrame, noun: str = "row") -> str:
         """The first place, the fault, how many cases there are, the remedy and the next places."""
         first, places = frame.iloc[self.rows[0]], frame[list(PLACE)].iloc[self.rows]
-        fault = self.rule.fault.format(**{name: quoted(str(first.get(name))) for name in ("item_id", "role")})
+        fault = self.rule.fault.format(**{name: quoted(str(first.get(name))) for name in _NAMED})
         cases = counted(len(self.rows), f"such {noun}")
         others = other_lines(places["source_file"], places["source_line"], len(places))
         return f"{place_of(first)}: {fault} ({cases}). {self.rule.remedy}{others}"

@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import pyarrow.compute as pc
 
-from secondmark.extracts.starter.marks import Family, assign_fields, tally
+from secondmark.extracts.starter.marks import Family, assign_fields
 from secondmark.extracts.table import Column, Table
-from secondmark.schemas.spelling import plain_name, plain_word
+from secondmark.schemas.spelling import plain_name, plain_word, tally
 
 _ID = "(id|code|no|nr|num|number)?"
 _HEADERS = {
@@ -88,8 +87,7 @@ def _is_short(column: Column) -> bool:
 
 
 def _marks(columns: Iterable[Column]) -> Counter[str]:
-    counts = (tally(own.values.to_pylist(), np.bincount(own.codes, minlength=len(own.raw))) for own in columns)
-    return sum(counts, Counter())
+    return sum((column.count_marks() for column in columns), Counter())
 
 
 def _in_strings(columns: list[Column]) -> list[Family]:

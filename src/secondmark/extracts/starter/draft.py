@@ -7,6 +7,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from secondmark.extracts.erased_checks import are_flags
 from secondmark.extracts.formats.files import is_text, read_tables
 from secondmark.extracts.formats.heading import Heading, NoHeader
 from secondmark.extracts.starter.columns import guess_columns, is_recognised, lacks_header
@@ -72,6 +73,11 @@ def _guess(file: InputFile) -> tuple[dict[str, Any], dict[str, list[str]]]:
     final, erased, initial, answer = (
         families.get(name, none).marks for name in ("final", "erased", "initial", "answer")
     )
+    if are_flags(final, erased):
+        notes.append(
+            "The erased columns seem to hold flags, and not the marks that were erased. A run will refuse them."
+        )
+        erased = Counter()
     codes = guess_codes(final + answer, erased + initial, by_darkness)
     if sum(map(len, codes.values())) > _MOST_CODES + len(codes.get("options", [])):
         codes, notes = {}, [*notes, "The marks are too varied to be answers, so check where they are."]

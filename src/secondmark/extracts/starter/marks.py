@@ -2,12 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase, hexdigits
 from typing import Any
 
-from secondmark.schemas.spelling import listed_marks, plain_mark
+from secondmark.schemas.spelling import is_set, listed_marks
 
 FILLERS = ("", "-", ".", "_")
 _SEQUENCES = (ascii_uppercase[:12], "123456789")
@@ -36,13 +36,6 @@ class Family:
         levels = [mark for mark in self.marks if mark not in FILLERS]
         varied = len(levels) > 9 and all(mark.isdigit() or mark in hexdigits for mark in levels)
         return varied or bool(re.search("dark|intens|dens|level", self.words))
-
-
-def tally(texts: Iterable[str], counts: Iterable[int]) -> Counter[str]:
-    marks: Counter[str] = Counter()
-    for text, count in zip(texts, counts, strict=True):
-        marks[plain_mark(text)] += int(count)
-    return +marks
 
 
 def assign_fields(families: Sequence[Family]) -> dict[str, Family]:
@@ -83,7 +76,9 @@ def guess_codes(answers: Counter[str], earlier: Counter[str], by_darkness: bool)
     for mark in sorted(marks.keys() - options - {"", "-" * by_darkness}):
         if not listed_marks(mark):
             meaning = next((name for name, words in _MEANINGS.items() if re.fullmatch(words, mark)), "omitted")
-            codes.setdefault(meaning, []).append(mark)
+            # Called omitted, a code that only erased cells hold would make the erasures that it stands for vanish.
+            if meaning != "omitted" or mark in answers or mark in FILLERS or not is_set(mark):
+                codes.setdefault(meaning, []).append(mark)
     if options - set(sequence):
         codes["options"] = sorted(options & marks.keys())
     return codes

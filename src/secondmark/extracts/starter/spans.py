@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from secondmark.errors import InputError
 from secondmark.extracts.formats.fixed_width import runs_of
-from secondmark.extracts.starter.marks import FILLERS, Family, tally
+from secondmark.extracts.starter.marks import FILLERS, Family
 from secondmark.extracts.table import Table
+from secondmark.schemas.spelling import tally
 
 _SAMPLED_LINES, _WIDEST = 20_000, 5_000
 Characters = NDArray[np.uint8]
