@@ -83,13 +83,13 @@ class Alignment:
         final, erased = final[: len(items), sample], erased[: len(items), sample]
         item, sheet = np.nonzero(erased >= 0)
         row_at = {place.position: row for row, place in enumerate(items)}
-        self._answers += np.count_nonzero(final >= 0)
+        self._answers += int((final >= 0).sum())
         for offset in _OFFSETS:
             neighbour = np.array([row_at.get(place.position + offset, -1) for place in items])[item]
             answer = final[neighbour, sheet]
             is_compared = (neighbour >= 0) & (answer >= 0)
-            self._compared[offset] += np.count_nonzero(is_compared)
-            self._equal[offset] += np.count_nonzero(is_compared & (answer == erased[item, sheet]))
+            self._compared[offset] += int(is_compared.sum())
+            self._equal[offset] += int((answer == erased[item, sheet])[is_compared].sum())
 
     def refuse_shift(self, table: Table, field: str) -> None:
         """`field` is "erased" or "initial"."""

@@ -24,7 +24,7 @@ class Times(NamedTuple):
     """Seconds if DATED, the file's number if NUMBERED, and the row's number if UNTIMED."""
     clock: Codes
 
-    def take(self, rows: NDArray[np.generic]) -> "Times":
+    def take(self, rows: Codes) -> "Times":
         return Times(self.value[rows], self.clock[rows])
 
 

@@ -72,7 +72,8 @@ def _respelt(sheets: pd.DataFrame) -> dict[str, pd.Series]:
 def _placeholders(sheets: pd.DataFrame) -> dict[str, pd.Series]:
     """By id, the sheets on which it looks like a code for a missing one.
 
-    A number does not if it is in sequence: 999 after 998, or 000 before 001 where the students count from zero too.
+    A number does not if it is in sequence: 999 after 998, class 0 or 00 before class 1 or 01, or any zero before a one
+    where the students count from zero too.
     """
     students = sheets["student_id"]
     found = {"placeholder_student_id": students.str.lower().isin(_NO_VALUE) * 1}
@@ -81,8 +82,8 @@ def _placeholders(sheets: pd.DataFrame) -> dict[str, pd.Series]:
         ids = sheets[name].dropna().drop_duplicates()
         numbers = ids[ids.str.fullmatch(_NO_NUMBER)]
         in_sequence = numbers.str.replace("9$", "8", regex=True)
-        if counts_from_zero:
-            in_sequence = in_sequence.str.replace("0$", "1", regex=True)
+        is_ordinal = counts_from_zero | ((name == "class_id") & (numbers.str.len() <= 2))
+        in_sequence = in_sequence.mask(is_ordinal, in_sequence.str.replace("0$", "1", regex=True))
         codes = numbers[(in_sequence == numbers) | ~in_sequence.isin(ids)]
         words = ids[ids.str.lower().isin([*_NO_VALUE, "na"])]
         found[f"placeholder_{name}"] = sheets[name].isin([*codes, *words]) * 1
