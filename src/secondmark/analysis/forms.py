@@ -127,6 +127,6 @@ def split_forms(administration: Administration) -> list[Form]:
         if own := positions.get(number):
             left_out = LeftOut(own, *administration.left_out_marks[:, rows, : len(own)])
         right = right_options(items["key"], options)
-        several = administration.several_erased[number] if administration.several_erased else []
+        several = administration.several_erased[number]
         forms.append(Form(number, administration.model, rows, items, options, right, final, erased, left_out, several))
     return forms

@@ -24,7 +24,10 @@ _IMPOSSIBLE_SHARE = 0.4
 _FEWEST_TRIMMED = 3
 _OFFSETS = range(-3, 4)
 _SAMPLED_SHEETS = 20_000
-_UNLIKELY, _MOSTLY = 1e-3, 0.8
+_MOSTLY = 0.8
+# How seldom chance may give so few equal marks. A string that is one place off is so common that less will do.
+_UNLIKELY = 0.001
+_UNLIKELY_IN_STRING = 0.02
 
 
 def are_flags(answers: Collection[str], erased: Counter[str]) -> bool:
@@ -91,12 +94,13 @@ class Alignment:
             self._compared[offset] += int(is_compared.sum())
             self._equal[offset] += int((answer == erased[item, sheet])[is_compared].sum())
 
-    def refuse_shift(self, table: Table, field: str) -> None:
+    def refuse_shift(self, table: Table, field: str, *, in_string: bool) -> None:
         """`field` is "erased" or "initial"."""
         shares = {offset: self._equal[offset] / count for offset, count in self._compared.items() if count}
         if 0 not in shares or len(shares) < 3:
             return
-        if offset := self._shift_of_initial(shares) if field == "initial" else self._shift_of_erased(shares):
+        offset = self._shift_of_initial(shares) if field == "initial" else self._shift_of_erased(shares, in_string)
+        if offset:
             items = counted(abs(offset), "item")
             raise InputError(
                 f"{table.header_place}: the {field} marks seem to be declared {counted(abs(offset), 'place')} off. "
@@ -107,12 +111,16 @@ class Alignment:
                 f"{'left' if offset > 0 else 'right'}, or final the other way."
             )
 
-    def _shift_of_erased(self, shares: dict[int, float]) -> int:
+    def _shift_of_erased(self, shares: dict[int, float], in_string: bool) -> int:
         """An erased mark hardly ever equals its own item's final mark, and equals any other's by chance."""
-        lowest, *others = sorted(shares, key=lambda offset: (shares[offset], -self._compared[offset]))
-        chance = min(shares[0], float(np.median([shares[offset] for offset in others])))
-        is_unlikely = bdtr(self._equal[lowest], self._compared[lowest], chance) < _UNLIKELY
-        return lowest if is_unlikely and 2 * shares[lowest] < shares[others[0]] else 0
+        if shares[0] >= _MOSTLY:  # The cells hold first answers, most of which stayed.
+            return 0
+        elsewhere = [offset for offset in shares if offset]
+        chance = min(shares[0], float(np.median([shares[offset] for offset in elsewhere])))
+        tails = {offset: bdtr(self._equal[offset], self._compared[offset], chance) for offset in elsewhere}
+        best = min(elsewhere, key=lambda offset: (tails[offset], abs(offset)))
+        bound = _UNLIKELY_IN_STRING if in_string and abs(best) == 1 else _UNLIKELY
+        return best if tails[best] < bound and shares[best] < chance / 3 else 0
 
     def _shift_of_initial(self, shares: dict[int, float]) -> int:
         """A first answer mostly stays. Only those that differ from their final mark were counted."""

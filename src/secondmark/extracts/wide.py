@@ -52,7 +52,8 @@ def read_wide(extract: Extract, forms: Forms, labels: Labels) -> Sheets:
     if isinstance(fields.get("erased"), InString) and not sources["erased"].start:
         refuse_trimmed_strings(extract.table, erased)
     cells.refuse_flags(forms.key["key"])
-    alignment.refuse_shift(extract.table, "initial" if "initial" in fields else "erased")
+    earlier = "initial" if "initial" in fields else "erased"
+    alignment.refuse_shift(extract.table, earlier, in_string=isinstance(fields.get(earlier), InString))
     in_string = isinstance(answers, InString)
     sheets = sheets.assign(form=form, malformed=0, stray_marks=strays * (not in_string), overlong=strays * in_string)
     patterns = {name: source.header for name, source in sources.items() if is_pattern(source.header or "")}

@@ -1,7 +1,7 @@
 """What each stage hands to the next."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -59,6 +59,8 @@ class Administration:
     left_out_marks: Codes
     """The final and erased marks of the items that do not count: 2 x sheets x those. A shifted row runs over them."""
     options: list[list[str]]
+    several_erased: list[list[str]]
+    """For each form, what was erased where it was more than one mark: UNLISTED, and then lists such as A|C."""
     items: pd.DataFrame
     """Those of Marks that count, with any reason to be `set_aside` from the model and any `doubt` of the key."""
     left_out_items: pd.DataFrame
@@ -70,8 +72,6 @@ class Administration:
     batches: pd.DataFrame
     exclusions: pd.DataFrame
     warnings: list[str]
-    several_erased: list[list[str]] = field(default_factory=list)
-    """For each form, the cells in which more than one mark was erased: as in A|C, or UNLISTED."""
 
 
 @dataclass(frozen=True)

@@ -70,24 +70,27 @@ def _respelt(sheets: pd.DataFrame) -> dict[str, pd.Series]:
 
 
 def _placeholders(sheets: pd.DataFrame) -> dict[str, pd.Series]:
-    """By id, the sheets on which it looks like a code for a missing one.
-
-    A number does not if it is in sequence: 999 after 998, class 0 or 00 before class 1 or 01, or any zero before a one
-    where the students count from zero too.
-    """
+    """By id, the sheets on which it looks like a code for a missing one."""
     students = sheets["student_id"]
     found = {"placeholder_student_id": students.str.lower().isin(_NO_VALUE) * 1}
     counts_from_zero = students.str.strip("0").eq("").any()
     for name in UNIT_IDS:
         ids = sheets[name].dropna().drop_duplicates()
-        numbers = ids[ids.str.fullmatch(_NO_NUMBER)]
-        in_sequence = numbers.str.replace("9$", "8", regex=True)
-        is_ordinal = counts_from_zero | ((name == "class_id") & (numbers.str.len() <= 2))
-        in_sequence = in_sequence.mask(is_ordinal, in_sequence.str.replace("0$", "1", regex=True))
-        codes = numbers[(in_sequence == numbers) | ~in_sequence.isin(ids)]
         words = ids[ids.str.lower().isin([*_NO_VALUE, "na"])]
+        numbers = ids[ids.str.fullmatch(_NO_NUMBER)]
+        codes = [number for number in numbers if not _is_in_sequence(number, ids, name, counts_from_zero)]
         found[f"placeholder_{name}"] = sheets[name].isin([*codes, *words]) * 1
     return found
+
+
+def _is_in_sequence(number: str, ids: pd.Series, name: str, counts_from_zero: bool) -> bool:
+    """999 after 998 is. So is class 0 or 00 before 1 or 01, and any first zero if the students count from zero too."""
+    if number.endswith("9"):
+        return bool(ids.eq(number[:-1] + "8").any())
+    is_before_one = number.endswith("0") and bool(ids.eq(number[:-1] + "1").any())
+    if counts_from_zero:
+        return is_before_one or len(ids) == 1
+    return is_before_one and name == "class_id" and len(number) <= 2
 
 
 def _duplicates(sheets: pd.DataFrame, final: Codes, erased: Codes) -> tuple[Codes, Codes]:
