@@ -8,13 +8,12 @@ from secondmark.extracts.cells import Labels
 from secondmark.extracts.extract import Extract
 from secondmark.extracts.forms import Forms
 from secondmark.extracts.item_rows import ItemRows, number_in_order, place_rows
+from secondmark.extracts.retakes import THRESHOLDS, later_by_time
 from secondmark.extracts.sheets import Sheets, not_given
 from secondmark.extracts.sittings import (
-    THRESHOLDS,
     attempt_ranks,
     counts_answers,
     later_attempts,
-    later_by_time,
     of_several_attempts,
     sitting_warnings,
 )
@@ -57,9 +56,11 @@ def read_events(extracts: list[Extract], forms: Forms, labels: Labels) -> Sheets
     final.flat[rows.cells(acting)] = mark[acting]
 
     cell = rows.cells(changes)
-    is_last, answers = np.diff(cell, append=-1) != 0, np.flatnonzero(is_marked(mark[changes]))
+    is_last = np.diff(cell, append=-1) != 0
+    answers = np.flatnonzero(is_marked(mark[changes]))
     first = answers[np.diff(cell[answers], prepend=-1) != 0]
-    final.flat[cell[is_last]], erased.flat[cell[first]] = mark[changes[is_last]], mark[changes[first]]
+    final.flat[cell[is_last]] = mark[changes[is_last]]
+    erased.flat[cell[first]] = mark[changes[first]]
     erased[is_marked(erased) & (erased == final)] = OMITTED
 
     sheets = rows.as_sheets(*number_in_order(rows.student), (final, erased), mark)
@@ -88,9 +89,8 @@ def _order_changes(rows: ItemRows, acting: Codes, mark: Codes) -> tuple[Codes, T
     if len(mixed := np.flatnonzero((np.diff(rows.cells(changes)) == 0) & (np.diff(times.clock) != 0))):
         raise InputError(
             f"{rows.place(changes[mixed[0]])} and {rows.place(changes[mixed[0] + 1])}: two answers to one item "
-            f"cannot be put in order, since only one has a time, or only one a date "
-            f"({counted(len(mixed), 'such pair')}). "
-            "Give all of a student's rows times of one kind."
+            "cannot be put in order, since only one has a time, or only one a date "
+            f"({counted(len(mixed), 'such pair')}). Give all of a student's rows times of one kind."
         )
     return changes, times
 
