@@ -13,22 +13,29 @@ from secondmark.cli.console import exit_statuses
 @options.key
 @options.settings
 @options.item_parameters
-def check(extracts: tuple[str, ...], key: str, settings_file: Path | None, item_parameters: str) -> None:
+@click.option("--norms", default="", metavar="RUN", help="Check that this earlier run's norms can be used.")
+def check(extracts: tuple[str, ...], key: str, settings_file: Path | None, item_parameters: str, norms: str) -> None:
     """Read and validate the input, without analysing or storing it."""
+    from secondmark.analysis.preflight import check_late_inputs
+    from secondmark.extracts.earlier import read_earlier
+    from secondmark.extracts.norms import read_norms
     from secondmark.extracts.reading import read_marks
     from secondmark.extracts.settings import read_settings
-    from secondmark.lineage.inputs import identify_inputs
+    from secondmark.lineage.inputs import identify_earlier, identify_inputs
     from secondmark.reports.summary import describe_input
 
     with exit_statuses():
         settings = read_settings(settings_file)
-        marks = read_marks(identify_inputs(extracts, key, item_parameters), settings)
+        inputs = identify_inputs(extracts, key, item_parameters, norms) + identify_earlier(settings.report.earlier)
+        supplied_norms = read_norms(inputs)
+        marks = read_marks(inputs, settings)
         from secondmark.validation.review import review
 
         checked = review(marks, settings)
+        late_warnings = check_late_inputs(checked, settings.report, supplied_norms, read_earlier(inputs))
         for line in describe_input(checked.files, checked.exclusions, len(checked.sheets)):
             click.echo(line)
-        for warning in checked.warnings:
+        for warning in checked.warnings + late_warnings:
             click.echo(f"Warning: {warning}")
 
 

@@ -22,7 +22,10 @@ def read_norms(inputs: Sequence[InputFile]) -> Norms:
         return {}
     table = read_table(file, "parameter")
     table.require_whole(["parameter", "value"], NORM_IDS)
-    rows = table.texts([*NORM_IDS, "parameter", "value"])
+    read = [*NORM_IDS, "parameter", "value"]
+    if others := [column.title for name, column in table.unused([]).items() if name not in read]:
+        raise InputError(f"{table.header_place}: a table of norms has no column {listed(others)}. {_REMEDY}")
+    rows = table.texts(read)
     rows = rows.assign(parameter=rows["parameter"].fillna("").map(plain_name), number=as_numbers(rows["value"]))
     problems = []
     for row in rows.fillna({"value": ""}).itertuples():

@@ -7,6 +7,7 @@ import pandas as pd
 from secondmark.errors import InputError
 from secondmark.extracts.formats.files import read_table
 from secondmark.extracts.forms import form_name, scopes
+from secondmark.extracts.parameter_columns import guessing_name, review_other_columns, scaling_name
 from secondmark.extracts.table import Table, as_numbers, unguarded
 from secondmark.phrases import listed
 from secondmark.schemas.layouts import FORM_IDS, LOGISTIC_PARAMETERS, NOMINAL_PARAMETERS
@@ -16,28 +17,29 @@ from secondmark.schemas.spelling import plain_mark, plain_name
 _IDS = (*FORM_IDS, "item_id")
 
 
-def read_parameters(file: InputFile) -> pd.DataFrame:
-    """A row for each item (and option). An item whose parameters are all empty stays out of the model."""
+def read_supplied(file: InputFile) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each item (and option), and warnings. An item whose parameters are all empty stays out of the model."""
     table = read_table(file, "item_id")
     options = [match[1] for name in table.columns if (match := re.fullmatch(r"slope_(?!se$|se_)(.+)", name))]
-    if "option" in table.columns or options:
-        rows, numbers = _nominal_rows(table, options), list(NOMINAL_PARAMETERS)
-    else:
-        table.require_whole(["a", "b"], [*_IDS, "c"])
-        rows, numbers = table.texts([*_IDS, *LOGISTIC_PARAMETERS]), list(LOGISTIC_PARAMETERS)
-        rows["c"] = rows["c"].mask(rows["c"].isna() & rows["b"].notna(), "0")
+    is_nominal = "option" in table.columns or bool(options)
+    rows, read = _nominal_rows(table, options) if is_nominal else _logistic_rows(table)
+    numbers = list(NOMINAL_PARAMETERS if is_nominal else LOGISTIC_PARAMETERS)
+    warnings = review_other_columns(table, [*_IDS, *read])
     for column in _IDS:
         rows[column] = unguarded(rows[column])
 
     has_values = rows[numbers].notna().any(axis=1)
     for column in numbers:
         rows[column] = as_numbers(rows[column])
+    if "scaling" in rows:
+        rows["a"] *= as_numbers(rows.pop("scaling"))
     names = rows[list(_IDS)].fillna("").map(plain_name).assign(option=rows.get("option", ""))
-    return rows.assign(
-        name=names["item_id"],
-        unreadable=(has_values & rows[numbers].isna().any(axis=1)) * 1,
-        repeats=names.duplicated() * 1,
-    )
+    unreadable = has_values & rows[numbers].isna().any(axis=1)
+    return rows.assign(name=names["item_id"], unreadable=unreadable * 1, repeats=names.duplicated() * 1), warnings
+
+
+def read_parameters(file: InputFile) -> pd.DataFrame:
+    return read_supplied(file)[0]
 
 
 def match_parameters(parameters: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
@@ -60,15 +62,27 @@ def match_parameters(parameters: pd.DataFrame, items: pd.DataFrame) -> pd.DataFr
     return pd.concat(matched, ignore_index=True) if matched else pd.DataFrame()
 
 
-def _nominal_rows(table: Table, options: list[str]) -> pd.DataFrame:
+def _logistic_rows(table: Table) -> tuple[pd.DataFrame, list[str]]:
+    """The rows as text, and the columns that were read."""
+    fields = {"a": "a", "b": "b", guessing_name(table): "c"}
+    if scaling := scaling_name(table):
+        fields[scaling] = "scaling"
+    table.require_whole(["a", "b"], [*_IDS, *fields])
+    rows = table.texts([*_IDS, *fields]).rename(columns=fields)
+    return rows.assign(c=rows["c"].mask(rows["c"].isna() & rows["b"].notna(), "0")), list(fields)
+
+
+def _nominal_rows(table: Table, options: list[str]) -> tuple[pd.DataFrame, list[str]]:
     if not options:
-        table.require_whole(["option", *NOMINAL_PARAMETERS], _IDS)
-        rows = table.texts([*_IDS, "option", *NOMINAL_PARAMETERS])
+        read = ["option", *NOMINAL_PARAMETERS]
+        table.require_whole(read, _IDS)
+        rows = table.texts([*_IDS, *read])
     else:
         columns = {option: {f"{name}_{option}": name for name in NOMINAL_PARAMETERS} for option in options}
-        table.require_whole([name for pair in columns.values() for name in pair], _IDS)
+        read = [name for pair in columns.values() for name in pair]
+        table.require_whole(read, _IDS)
         parts = [
             table.texts([*_IDS, *pair]).rename(columns=pair).assign(option=option) for option, pair in columns.items()
         ]
         rows = pd.concat(parts, ignore_index=True)
-    return rows.assign(option=rows["option"].fillna("").map(plain_mark))
+    return rows.assign(option=rows["option"].fillna("").map(plain_mark)), read

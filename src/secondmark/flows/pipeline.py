@@ -58,7 +58,7 @@ def analyse(
     inputs += identify_earlier(settings.report.earlier, working_folder())
 
     marks = ingest(store, inputs, settings)
-    sheets = validate(store, marks, settings)
+    sheets = validate(store, marks, inputs, settings)
     with Cluster(store.out, cluster) as workers:
         fits = calibrate(store, sheets, settings.calibration.max_iterations, workers)
         scores = score(store, sheets, fits, settings.scoring, workers)

@@ -13,6 +13,8 @@ MISSING = -1
 WRONG_OR_RIGHT = (False, True)
 # Keeps logarithms and quotients finite for supplied parameters of any steepness.
 _SMALLEST_PROBABILITY = 1e-150
+# Far enough below any real option to have no chance at any ability.
+_ABSENT_INTERCEPT = -1e4
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class Items:
 
     @classmethod
     def nominal(cls, slope: Floats, intercept: Floats, right: Booleans) -> Self:
-        return cls(slope, intercept, np.zeros(len(slope)), right)
+        """An option whose parameters are NaN is never chosen."""
+        return cls(np.nan_to_num(slope), np.nan_to_num(intercept, nan=_ABSENT_INTERCEPT), np.zeros(len(slope)), right)
 
     @classmethod
     def logistic(cls, a: Floats, b: Floats, c: Floats) -> Self:

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from secondmark.stats.arrays import Floats, Integers, compiled, ratio
 from secondmark.stats.likelihood import Patterns, Quadrature
 from secondmark.stats.parameters import Layout, complete_information, item_gradients
-from secondmark.stats.shards import ShardMap
+from secondmark.stats.shards import ShardMap, even_sample
 
 # The missing information costs students x parameters^2, so it is taken from an even sample and scaled up.
 SAMPLE_SIZE = 8_192
@@ -27,7 +27,7 @@ def item_covariances(
     unknown = np.full((*layout.index.shape, len(layout.columns)), np.nan)
     if layout.size > MOST_PARAMETERS:
         return unknown
-    sample = responses[:: -(-len(responses) // SAMPLE_SIZE)]
+    sample = responses[even_sample(len(responses), SAMPLE_SIZE)]
     (variances,) = map_shards(partial(_covariances, layout, vector, quadrature, counts), [sample])
     return unknown if variances is None else variances
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from prefect.runtime import flow_run
 
 from secondmark.analysis.calibration import calibrate_forms
+from secondmark.analysis.preflight import SHEET_COLUMNS, check_late_inputs
 from secondmark.analysis.results import assemble_results
 from secondmark.analysis.scoring import score_sheets
 from secondmark.analysis.screening import screen_tests
@@ -44,7 +45,7 @@ def ingest(store: Store, inputs: list[InputFile], settings: Settings) -> StageRe
 
 
 @stage
-def validate(store: Store, marks: StageRecord, settings: Settings) -> StageRecord:
+def validate(store: Store, marks: StageRecord, inputs: list[InputFile], settings: Settings) -> StageRecord:
     """Refuse bad input, and decide which records are analysed."""
 
     def compute() -> Administration:
@@ -54,7 +55,11 @@ def validate(store: Store, marks: StageRecord, settings: Settings) -> StageRecor
         return review(store.load(marks, Marks), settings)
 
     choices = (settings.marks, settings.validation, settings.leave_out, settings.calibration.model)
-    return store.produce("validate", [marks, *choices], compute)
+    record = store.produce("validate", [marks, *choices], compute)
+    # These are no part of the result, so a change in them leaves the long stages to be reused.
+    accepted = store.load(record, Administration, sheets=SHEET_COLUMNS, erasure_places=[], exclusions=[])
+    check_late_inputs(accepted, settings.report, read_norms(inputs), read_earlier(inputs))
+    return record
 
 
 @stage

@@ -9,6 +9,7 @@ from secondmark.phrases import counted, listed, place_of, quoted
 from secondmark.schemas.layouts import right_options
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.stats.keys import check_key, find_shift
+from secondmark.stats.shards import even_sample
 from secondmark.validation.options import Decoded
 
 _MOST_SHEETS, _MOST_CELLS = 10_000, 2 * 10**6
@@ -23,12 +24,13 @@ class KeyReview:
     warnings: list[str]
 
 
-def review_key(items: pd.DataFrame, options: list[str], final: Codes, students: pd.Series) -> KeyReview:
-    """For one form. A large one is judged on an even sample in the order of `students`' ids."""
-    right, step = right_options(items["key"], options), -(-len(final) // min(_MOST_SHEETS, _MOST_CELLS // len(items)))
+def review_key(items: pd.DataFrame, options: list[str], final: Codes, rows: Codes) -> KeyReview:
+    """For the form with these `rows` of `final`. A large one is judged on an even sample of them."""
+    right = right_options(items["key"], options)
     if not right.any(axis=1).all():
         return KeyReview(pd.Series(dtype="str"), [], [])
-    check = check_key(final[students.argsort(kind="stable").to_numpy()[::step]], right)
+    sample = rows[even_sample(len(rows), min(_MOST_SHEETS, _MOST_CELLS // len(items)))]
+    check = check_key(final[sample, : len(items)], right)
     doubted = items.assign(best=np.array(options)[check.best])[check.doubted]
     doubts = "stronger students choose " + doubted["best"].astype("str") + ", so check the key"
     override = "If it is right after all, set trust_key = true under [validation]."

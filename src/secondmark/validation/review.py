@@ -8,15 +8,20 @@ from secondmark.schemas.layouts import OMITTED, PLACE, SHEET_FIELDS
 from secondmark.schemas.rules import ANALYSED_SHEET_RULES, KEY_RULES, PARAMETER_RULES, SHEET_RULES, UNKNOWN_MARK_RULE
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.stages import Administration, Marks
+from secondmark.stats.shards import even_sample
 from secondmark.validation.accounts import account, exclude, place_erasures, too_many_excluded
 from secondmark.validation.batches import review_batches
 from secondmark.validation.items import choose_model, left_out_warnings, review_items
 from secondmark.validation.keys import key_row_warnings, review_key
 from secondmark.validation.leaving_out import unwanted_sheets
+from secondmark.validation.miscoded import MISCODED_RULE, miscoded_sheets
 from secondmark.validation.options import decode_marks
 from secondmark.validation.sheets import describe_analysed, describe_sheets
 from secondmark.validation.suites import check
+from secondmark.validation.supplied import review_parameters
 from secondmark.validation.unknown_marks import unknown_mark_problems
+
+_SHEETS_FOR_PARAMETERS = 2_000
 
 
 def review(marks: Marks, settings: Settings) -> Administration:
@@ -29,7 +34,8 @@ def review(marks: Marks, settings: Settings) -> Administration:
     unwanted, unmatched = unwanted_sheets(marks.sheets, settings.leave_out)
     problems += [] if marks.problems else unmatched
     sheets = describe_sheets(marks, decoded, unwanted)
-    breaches = check(sheets, [*SHEET_RULES, UNKNOWN_MARK_RULE])
+    sheets["miscoded"], form_warnings = miscoded_sheets(marks, decoded, sheets)
+    breaches = check(sheets, [*SHEET_RULES, MISCODED_RULE, UNKNOWN_MARK_RULE])
     if breaches and breaches[-1].rule is UNKNOWN_MARK_RULE:
         problems += unknown_mark_problems(marks, decoded, breaches.pop().rows)
     reasons, exclusions = exclude(sheets, breaches)
@@ -42,6 +48,7 @@ def review(marks: Marks, settings: Settings) -> Administration:
     no_notes = pd.Series(dtype="str")
     items, item_problems = of_forms[of_forms["counted"]].assign(set_aside=no_notes, doubt=no_notes), []
     warnings = [*marks.warnings, *decoded.warnings, *key_row_warnings(marks, decoded), *left_out_warnings(of_forms)]
+    warnings += form_warnings
     for form, rows in analysed.groupby("form").indices.items():
         own, options = items[items["form"] == form], decoded.options[form]
         supplied = marks.parameters if marks.parameters.empty else marks.parameters[marks.parameters["form"] == form]
@@ -50,10 +57,17 @@ def review(marks: Marks, settings: Settings) -> Administration:
             own, options, answers, erased[rows, : len(own)], supplied
         )
         item_problems += found
-        key = review_key(own, options, answers, analysed["student_id"].iloc[rows])
+        by_id = rows[analysed["student_id"].iloc[rows].argsort(kind="stable")]
+        key = review_key(own, options, final, by_id)
         items.loc[key.doubts.index, "doubt"] = key.doubts
         (warnings if settings.validation.trust_key else problems).extend(key.problems)
         warnings += key.warnings
+        if len(supplied) and not problems and not found:
+            sample = by_id[even_sample(len(by_id), _SHEETS_FOR_PARAMETERS)]
+            unerased = np.where(erased[sample] >= 0, OMITTED, final[sample])
+            misfits, doubts = review_parameters(items.loc[own.index], options, unerased, supplied)
+            (warnings if settings.validation.trust_parameters else item_problems).extend(misfits)
+            warnings += doubts
 
     breaches = check(describe_analysed(analysed), ANALYSED_SHEET_RULES)
     batches, batch_warnings = review_batches(analysed) if len(analysed) else (pd.DataFrame(), [])
