@@ -7,9 +7,9 @@ import sys
 import pytest
 
 import secondmark
-from tests.audit.commands import command, explained
+from tests.audit.commands import command, explained, sealed
 from tests.audit.conftest import STATE
-from tests.support import DATA, world
+from tests.support import DATA, inputs, simulated, world
 
 
 def below(unit):
@@ -38,6 +38,7 @@ def test_a_flagged_school_leads_to_the_exact_lines(audited, school):
     text = command("explain", run, "--school", school.school_id, "--rows")
     leading = unit["parts"][0]["parts"][0]
     assert "flagged for review" in text and "q <= 0.05" in text and "\x1b" not in text
+    assert "copies of units like this one, in size and in scores" in " ".join(text.split())
     assert f"maths.csv line {leading['source_line']}" in text
     assert world(**STATE).changes[leading["source_line"] - 3] > 0
     assert f"{leading['source_line']},{lines['maths.csv'][leading['source_line']]}".replace("\x1b", "\\x1b") in text
@@ -83,6 +84,18 @@ def test_unflagged_excluded_and_unknown_records(audited, school):
     assert "left out on request" in command("explain", second, "--school", school.school_id)
     assert explained(first, "--line", "maths.csv:3")["ids"]["student_id"] == "PUPIL00000"
     assert 'no school "1"' in command("explain", first, "--school", "1", status=2)
+
+
+def test_an_id_is_found_as_the_extract_spells_it(tmp_path):
+    extract, key = simulated(students=150)
+    school, student = "St.  Pen\N{COMBINING TILDE}a\N{NO-BREAK SPACE}High", "No\N{NO-BREAK SPACE}1"
+    extract.loc[:9, "school_id"] = school
+    extract.loc[0, "student_id"] = student
+    run = sealed(tmp_path / "out", inputs(tmp_path, extract, key, None))
+    for typed in (school, "St. Peña High"):
+        (unit,) = explained(run, "--school", typed)["units"]
+        assert (unit["school_id"], unit["students"]) == ("St. Peña High", 10)
+    assert explained(run, "--school", school, "--student", student)["ids"]["student_id"] == "No 1"
 
 
 def test_a_run_of_format_1_is_explained_as_far_as_it_goes(tmp_path):

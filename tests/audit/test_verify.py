@@ -1,8 +1,10 @@
 import gzip
 import hashlib
 import json
+import re
 import shutil
 
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,8 +13,8 @@ import secondmark
 from secondmark.audit.comparison import compare_tables
 from secondmark.lineage.verify import verify_files
 from secondmark.schemas.manifest import STAGES
-from tests.audit.commands import change_byte, command, reseal
-from tests.support import DATA
+from tests.audit.commands import change_byte, command, reseal, sealed, unpacked
+from tests.support import inputs, simulated, write
 
 
 @pytest.fixture
@@ -62,18 +64,30 @@ def test_every_byte_of_the_manifest_counts(run, place):
     assert faults[0].startswith("changed: manifest.json")
 
 
-def test_missing_and_extra_files_and_the_stores_copy(audited, tmp_path):
-    out = shutil.copytree(audited[0], tmp_path / "out")
-    run = out / "runs" / audited[1][0].name
+def test_missing_and_extra_files(run):
     (run / "tables/items.csv").rename(run / "report/items.csv")
     (run / "manifest.sha256").unlink()
-    change_byte(copy := out / f"store/inputs/{secondmark.open_run(run).manifest.inputs[0].sha256}.gz", 99)
-    assert verify_files(run) == [
-        "missing: manifest.sha256",
-        "extra: report/items.csv",
-        "missing: tables/items.csv",
-        f"changed: {copy}, the store's copy of maths.csv",
-    ]
+    assert verify_files(run) == ["missing: manifest.sha256", "extra: report/items.csv", "missing: tables/items.csv"]
+
+
+def test_the_stores_copy_is_judged_by_its_content(audited, tmp_path):
+    out = shutil.copytree(audited[0], tmp_path / "out")
+    run = out / "runs" / audited[1][0].name
+    copy = out / f"store/inputs/{secondmark.open_run(run).manifest.inputs[0].sha256}.gz"
+    copy.chmod(0o600)
+    copy.write_bytes(gzip.compress(gzip.decompress(copy.read_bytes()), compresslevel=9))
+    assert "are as sealed" in command("verify", run)
+    change_byte(copy, 99)
+    told = command("verify", run, status=1)
+    assert f"changed: {copy}, the store's copy of maths.csv" in told and "The run itself is intact" in told
+    command("export", run, "--school", "00001", "--out", tmp_path / "bundle")
+
+
+@pytest.mark.parametrize("digest", ["", " ", "bb74504e"])
+def test_a_digest_that_is_empty_or_cut_short_is_refused(tmp_path, digest):
+    run = unpacked("run_0_4_0", tmp_path)
+    assert "Nothing was checked" in command("verify", run, "--digest", digest, status=2)
+    assert verify_files(run, digest) != []
 
 
 def test_a_forgery_that_is_sealed_again_is_caught_by_the_digest_and_by_recomputing(run):
@@ -99,13 +113,76 @@ def test_a_forged_report_is_caught_by_recomputing(run):
     assert "report/index.html: it is not what the stored tables give" in command("verify", run, "--recompute", status=1)
 
 
-def test_a_stored_run_of_format_2_opens_whole_and_recomputes(tmp_path):
-    """Every later release must open it, so it is never made again."""
-    shutil.unpack_archive(DATA / "run_format_2.zip", tmp_path)
-    run = secondmark.open_run(tmp_path)
-    assert run.manifest.format_version == 2 and sum(table.shape[1] for table in run.tables.values()) == len(
-        run.dictionary
-    )
-    assert len(run.erasures) == run.students.erasures.sum() > 0
-    assert "Their pulls add up" in command("explain", tmp_path, "--student", run.students.student_id[0])
-    assert "The results recompute" in command("verify", tmp_path, "--recompute")
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    root = tmp_path_factory.mktemp("small")
+    return sealed(root / "out", inputs(root, *simulated(students=150), None))
+
+
+def drop_column(run, table, column):
+    file = run / f"tables/{table}.parquet"
+    pd.read_parquet(file).drop(columns=column).to_parquet(file)
+
+
+FORGERIES = {
+    "classes: it is missing": lambda run: (run / "tables/classes.parquet").unlink(),
+    "students: it is missing": lambda run: (run / "tables/students.parquet").unlink(),
+    "schools.edi: it is missing": lambda run: drop_column(run, "schools", "edi"),
+    "notes: it was added": lambda run: shutil.copy(run / "tables/tests.parquet", run / "tables/notes.parquet"),
+    "tables/items.csv: it is missing": lambda run: (run / "tables/items.csv").unlink(),
+    "report/cleared.html: it was added": lambda run: write(run / "report/cleared.html", "All is well."),
+}
+
+
+@pytest.mark.parametrize("fault", FORGERIES)
+@pytest.mark.parametrize("kind", ["run", "run of another release", "bundle"])
+def test_a_missing_or_added_part_fails_the_recomputation(small, tmp_path, kind, fault):
+    folder = tmp_path / "folder"
+    if kind == "bundle":
+        command("export", small, "--school", "00000", "--out", folder)
+    else:
+        shutil.copytree(small, folder)
+    fields = {"code_digest": "other"} if kind == "run of another release" else {}
+    reseal(folder, lambda: FORGERIES[fault](folder), **fields)
+    assert fault in command("verify", folder, "--recompute", status=1)
+
+
+def test_the_same_code_must_give_the_same_parts_whatever_the_run_says_of_itself(small, tmp_path):
+    run = secondmark.open_run(small)
+    more = {**run.tables, "schools": run.schools.assign(extra=1), "more": run.tests}
+    assert compare_tables(run, more).faults == [
+        f"{name}: it is missing from the run" for name in ("more", "schools.extra")
+    ]
+    folder = shutil.copytree(small, tmp_path / "run")
+    reseal(folder, lambda: write(folder / "report/cleared.html", "All is well."))
+    faults = compare_tables(secondmark.open_run(folder), run.tables).faults
+    assert faults == ["report/cleared.html: the stored tables give no such file"]
+
+
+def test_what_was_not_compared_is_named(small, tmp_path):
+    assert "Not checked" not in command("verify", small, "--recompute")
+    folder = shutil.copytree(small, tmp_path / "run")
+    reseal(folder, lambda: None, code_digest="other")
+    told = command("verify", folder, "--recompute")
+    assert "as far as checked" in told and "all are identical" not in told
+    assert all(re.search(f"Not checked: .*{name}", told) for name in ("warnings", "finding", "reports"))
+    run = secondmark.open_run(folder)
+    found = compare_tables(run, {**run.tables, "schools": run.schools.rename(columns={"edi": "index"})})
+    assert not found.faults and [line.split(":")[0] for line in found.unchecked[:2]] == ["schools.edi", "schools.index"]
+
+
+@pytest.mark.parametrize(("factor", "agrees"), [(1.04, True), (1.06, False)])
+def test_the_screens_p_values_share_one_tolerance(tmp_path, factor, agrees):
+    run = secondmark.open_run(unpacked("run_0_4_0", tmp_path))
+    columns = ["p_value", "q_value", "strongest_p"]
+    moved = run.schools.assign(**run.schools[columns] * factor)
+    found = compare_tables(run, {**run.tables, "schools": moved})
+    assert [f"schools.{column}" in found.agreeing for column in columns] == [agrees] * 3
+
+
+@pytest.mark.parametrize("column", ["strongest_p", "edi_p"])
+def test_a_tiny_p_value_does_not_pass_for_a_small_one(tmp_path, column):
+    run = secondmark.open_run(unpacked("run_0_4_0", tmp_path))
+    raised = run.schools.assign(**{column: run.schools[column].clip(lower=1e-6)})
+    (fault,) = compare_tables(run, {**run.tables, "schools": raised}).faults
+    assert fault.startswith(f"schools.{column}: differs")

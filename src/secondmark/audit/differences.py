@@ -10,7 +10,6 @@ from secondmark.lineage.runs import Run, whole_run
 from secondmark.phrases import counted, printable
 from secondmark.reports.rendering import records
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
-from secondmark.schemas.settings import Settings
 
 _IDS = {
     "districts": UNIT_IDS[:1],
@@ -22,13 +21,16 @@ _MOST_SHOWN = 30
 
 
 def find_differences(first: Run, second: Run) -> Row:
-    """Each change has its `before` and `after`, of which one is None if the thing came or went."""
+    """Each change has its `before` and `after`, of which one is None if the thing came or went.
+
+    Settings are as each run recorded them: one that its release did not have is None, whatever today's default is.
+    """
     runs = (whole_run(first), whole_run(second))
     return {
         "runs": [run.manifest.run_id for run in runs],
         "inputs": _changes(*map(_inputs, runs)),
         "key": _changes(*map(_key, runs)),
-        "settings": _changes(*(dict(_flat(Settings(**run.manifest.settings).model_dump(mode="json"))) for run in runs)),
+        "settings": _changes(*(dict(_flat(run.manifest.settings)) for run in runs)),
         "code": _changes(*(run.manifest.versions | {"code digest": run.manifest.code_digest} for run in runs)),
         "counts": _changes(*map(_counts, runs)),
         "flags": [flag for level in _IDS for flag in _flags(level, *runs)],

@@ -2,14 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
 from secondmark.audit.subjects import PATH, Subject
+from secondmark.lineage.digests import code_digest
 from secondmark.reports.rendering import records
-from secondmark.schemas.layouts import UNIT_IDS
+from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
+from secondmark.schemas.manifest import Manifest
+from secondmark.schemas.spelling import plain_name
 
 Row = dict[str, Any]
 # Each table of units, its level, and the columns that tell its rows apart.
@@ -21,37 +24,62 @@ _LEVELS = (
 )
 _SUMS = ("erasures", "tested_erasures", "ended_right", "edi_expected", "edi_variance")
 _CONTINUITY_CORRECTION = -0.5
+_EARLIER_SCREENS = ("0.1.0", "0.2.0", "0.3.0", "0.4.0")
 
 
-def explain(subject: Subject) -> Row:
-    run, tables, manifest = subject.run, subject.tables, subject.run.manifest
+def explain(subject: Subject, disclosed: Mapping[str, pd.DataFrame] | None = None) -> Row:
+    """`disclosed` are the tables of the subject's bundle. With them, nothing is said that they do not hold."""
+    manifest = subject.run.manifest
+    source = disclosed or subject.run.tables
+    tables = {name: disclosed[name] for name in subject.tables} if disclosed else subject.tables
     units = _tree(tables)
     if subject.level == "student" and "erasures" in tables:
         # Only this needs the numerical libraries, which are slow to load.
         from secondmark.audit.ability import explain_ability
 
         for sheet in units:
-            sheet["ability"] = explain_ability(run, sheet)
+            sheet["ability"] = explain_ability(source, sheet)
     sheets = tables.get("students", pd.DataFrame(columns=["test_id", "source_file"]))
 
     def of_its_tests(name: str) -> list[Row]:
-        table = run.tables[name]
+        table = source[name]
         return records(table[table["test_id"].isin(sheets["test_id"].unique())])
 
     return {
         "run_id": manifest.run_id,
-        "manifest_sha256": manifest.evidence.manifest_sha256 if manifest.evidence else run.digest,
+        "manifest_sha256": manifest.evidence.manifest_sha256 if manifest.evidence else subject.run.digest,
+        "made_by": manifest.versions["secondmark"],
+        "ranked_among_like_units": _ranks_among_like_units(manifest),
         "level": subject.level,
         "ids": dict(subject.ids),
         "settings": {name: manifest.settings.get(name) for name in ("screen", "state_rules", "scoring")},
         "units": units,
-        "has_erasures": "erasures" in run.tables,
+        "has_erasures": "erasures" in source,
         "excluded": records(tables["exclusions"]),
         "calibration": [fit for fit in of_its_tests("fits") if not fit["model"].startswith("tree_")],
         "norms": of_its_tests("norms"),
-        "warnings": list(run.tables["warnings"]["message"]),
+        "item_notes": _item_notes(source["items"], tables.get("erasures")),
+        "warnings": list(source["warnings"]["message"]),
         "inputs": [file.model_dump() for file in manifest.inputs if _concerns(file.role, file.name, tables.values())],
     }
+
+
+def _ranks_among_like_units(manifest: Manifest) -> bool:
+    """Whether the run's p-values mean what this release's do."""
+    return manifest.versions["secondmark"] not in _EARLIER_SCREENS or manifest.code_digest == code_digest()
+
+
+def _item_notes(items: pd.DataFrame, erasures: pd.DataFrame | None) -> list[Row]:
+    """Doubts of the key, and the like, on items that the subject erased."""
+    noted = items.loc[items["note"].notna(), [*FORM_IDS, "item_id", "note"]]
+    if erasures is None or noted.empty:
+        return []
+    erased = erasures[[*FORM_IDS, "item_id"]].drop_duplicates()
+    matches = noted.merge(erased.rename(columns={"form_id": "sheet_form"}))
+    # A key without forms applies to every form.
+    forms = matches[["form_id", "sheet_form"]].fillna("").map(plain_name)
+    is_its_form = (forms["form_id"] == "") | (forms["form_id"] == forms["sheet_form"])
+    return records(matches.loc[is_its_form, noted.columns].drop_duplicates())
 
 
 def _tree(tables: dict[str, pd.DataFrame]) -> list[Row]:

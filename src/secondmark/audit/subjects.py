@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import pandas as pd
+import pyarrow as pa
 
 from secondmark.errors import InputError
+from secondmark.extracts.table import Column
 from secondmark.lineage.runs import Run
 from secondmark.phrases import options_for, quoted
 from secondmark.schemas.layouts import PLACE, UNIT_IDS
@@ -48,12 +50,13 @@ def find_subject(run: Run, given: Ids, line: tuple[str, int] | None = None) -> S
         raise InputError(f"{run.path}: this is a study, not a run. Give a folder in <out>/runs.")
     if line:
         return _at_line(run, line)
-    wanted = {name: value.strip() or None for name in PATH if (value := given.get(name)) is not None}
+    typed = {name: value.strip() or None for name in PATH if (value := given.get(name)) is not None}
+    wanted = {name: value and _as_read(value) for name, value in typed.items()}
     own = list(wanted)[-1]
-    path = list(PATH[: PATH.index(own) + 1])
-    found = run.tables.select(TABLE_OF[own], wanted, path)
-    if own == "student_id" or found.empty:
-        found = pd.concat([found, run.tables.select("exclusions", wanted, path)])
+    # Format 1 may have an id just as it was typed.
+    found = _places(run, typed)
+    if found.empty and wanted != typed:
+        found = _places(run, wanted)
     choices = [_ids(row) for _, row in found.drop_duplicates().iterrows()]
     if len(choices) == 1:
         return Subject(run, choices[0])
@@ -68,6 +71,21 @@ def find_subject(run: Run, given: Ids, line: tuple[str, int] | None = None) -> S
             for ids in choices[:_MOST_CHOICES]
         ),
     )
+
+
+def _as_read(typed: str) -> str:
+    """As the same text in an extract is read, with its double and no-break spaces made plain."""
+    return Column.of("", 0, pa.array([typed])).values[0].as_py()
+
+
+def _places(run: Run, wanted: Ids) -> pd.DataFrame:
+    """The ids, from the district down, of the rows that fit. They may all have been left out of the analysis."""
+    lowest = list(wanted)[-1]
+    path = list(PATH[: PATH.index(lowest) + 1])
+    found = run.tables.select(TABLE_OF[lowest], wanted, path)
+    if lowest == "student_id" or found.empty:
+        return pd.concat([found, run.tables.select("exclusions", wanted, path)])
+    return found
 
 
 def _at_line(run: Run, line: tuple[str, int]) -> Subject:

@@ -17,12 +17,15 @@ _SIGNS = "A final mark of . is omitted, * multiple, > not reached and _ not give
 def describe(explanation: Row, everything: bool) -> str:
     lines = [f"Run {explanation['run_id']}, manifest SHA-256 {explanation['manifest_sha256']}"]
     for unit in explanation["units"]:
-        lines += ["", *_verdict(unit, explanation["settings"]), *_details(unit, everything, "")]
+        lines += ["", *_verdict(unit, explanation), *_details(unit, everything, "")]
     if not explanation["has_erasures"] and explanation["units"]:
         lines += ["", "This run is of format 1, which did not store single erasures. Run its extracts again for those."]
     most = None if everything else _MOST_LISTED
     sections = {
         "Left out of the analysis": [f"{place_of(row)}: {row['reason']}." for row in explanation["excluded"]],
+        "Notes on erased items": [
+            f"{_of_test(row)}{row['item_id']}: {row['note']}." for row in explanation["item_notes"]
+        ],
         "Calibration": list(map(_fit, explanation["calibration"])),
         "Norms": [_norm(norm) for norm in explanation["norms"] if norm["level"].startswith(explanation["level"])],
         "Findings of validation and of the fits, for the whole run": explanation["warnings"] or ["None."],
@@ -45,14 +48,26 @@ def _wrapped(line: str) -> list[str]:
     return fill(line, _WIDTH, subsequent_indent=indent).splitlines() if isinstance(line, _Prose) else [line]
 
 
-def _verdict(unit: Row, settings: Row) -> Iterator[str]:
-    rate = settings["screen"]["false_discovery_rate"]
+def _meaning_of_p(explanation: Row) -> str:
+    if not explanation["ranked_among_like_units"]:
+        return (
+            f"p is from secondmark {explanation['made_by']}, whose screen has since been corrected, so run the "
+            "extracts again before you rely on it."
+        )
+    alike = "units like this one, in size and in scores,"
+    if explanation["level"] == "student":
+        alike = "sheets with a similar score"
+    return f"p is a cautious estimate of how often simulated honest copies of {alike} look this unusual."
+
+
+def _verdict(unit: Row, explanation: Row) -> Iterator[str]:
+    rate = explanation["settings"]["screen"]["false_discovery_rate"]
     yield f"{_title(unit)}: {_outcome(unit)}"
     if unit["p_value"] is not None:
         yield _Prose(
             f"  Rule: a flag needs q <= {rate:g}. Here p = {unit['p_value']:.2g} and q = {unit['q_value']:.2g}. "
-            "p is how often an honest unit with the same final answers looks this unusual, and q allows for the number "
-            "of units screened. A flag is a reason to look, not proof, and p is not the chance of innocence."
+            f"{_meaning_of_p(explanation)} q allows for the number of units screened. "
+            "A flag is a reason to look, not proof, and p is not the chance of innocence."
         )
     notes = {"": unit.get("finding"), "Already allowed for: ": unit.get("reasons")}
     yield from (_Prose(f"  {words}{text}") for words, text in notes.items() if text)
@@ -120,15 +135,20 @@ def _sheet(sheet: Row, indent: str) -> Iterator[str]:
     if rows:
         yield from _table(["item", "erased", "final", "key", "change", "P(right)", "row", ""], rows, indent)
     if items := sheet.get("ability"):
-        pulls = sum(item["pull"] or 0 for item in items)
         yield ""
-        yield _Prose(
-            f"{indent}The ability rests on the answers that were not erased. Their pulls add up to {pulls:.3f}, which "
-            f"is the ability under MAP and 0 under ML, unless it is at the end of its range. {_SIGNS}"
-        )
+        yield _Prose(f"{indent}The ability rests on the answers that were not erased. {_pulls(items)} {_SIGNS}")
         names = ("item_id", "final", "key", "probability", "pull")
         rows = [[*(item[name] for name in names), "erased" * item["erased"]] for item in items]
         yield from _table(["item", "final", "key", "P(right)", "pull", ""], rows, indent)
+
+
+def _pulls(items: list[Row]) -> str:
+    if withheld := sum(item["withheld"] for item in items):
+        return f"This bundle withholds the key and the pull of {counted(withheld, 'such answer')}."
+    return (
+        f"Their pulls add up to {sum(item['pull'] or 0 for item in items):.3f}, which is the ability under MAP and 0 "
+        "under ML, unless it is at the end of its range."
+    )
 
 
 def _table(headings: Sequence[str], rows: list[list[Any]], indent: str) -> Iterator[str]:

@@ -38,8 +38,8 @@ def explain(folder: Path, line: str | None, everything: bool, rows: bool, as_jso
             from secondmark.audit.records import subject_records
 
             found["records"] = [
-                {"source_file": name, "lines": own.to_csv(lineterminator="\n").splitlines()}
-                for name, own in subject_records(subject).items()
+                {"source_file": file.source_file, "lines": file.cells.to_csv(lineterminator="\n").splitlines()}
+                for file in subject_records(subject)
             ]
         click.echo(json.dumps(found) if as_json else wording.describe(found, everything))
 
@@ -47,12 +47,15 @@ def explain(folder: Path, line: str | None, everything: bool, rows: bool, as_jso
 @click.command()
 @options.run
 @click.option("--recompute", is_flag=True, help="Also rebuild the results from the stored inputs, and compare.")
-@click.option("--digest", default="", metavar="SHA256", help="The manifest's digest, as it was noted elsewhere.")
-def verify(folder: Path, recompute: bool, digest: str) -> None:
+@click.option("--digest", metavar="SHA256", help="The manifest's digest, as it was noted elsewhere.")
+def verify(folder: Path, recompute: bool, digest: str | None) -> None:
     """Check that a run or a bundle is as it was sealed. The exit status is 1 if it is not."""
     from secondmark.lineage.runs import open_run
-    from secondmark.lineage.verify import verify_files
+    from secondmark.lineage.verify import damaged_in_store, verify_files
 
+    # An empty one is what a script passes when its variable is not set.
+    if digest is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", digest.strip()):
+        raise click.UsageError("--digest needs all 64 characters of the manifest's SHA-256. Nothing was checked.")
     with exit_statuses():
         _fail_with(verify_files(folder, digest), f"{folder} is not as it was sealed.")
         run = open_run(folder)
@@ -64,27 +67,41 @@ def verify(folder: Path, recompute: bool, digest: str) -> None:
             click.echo("To rule out a manifest that was rewritten too, compare its digest with one kept elsewhere.")
         if recompute:
             _recompute(run)
+        _fail_with(damaged_in_store(run), "The run itself is intact and does not need these copies. Delete them.")
 
 
 def _recompute(run: Any) -> None:
-    from secondmark.audit.comparison import compare_tables
-    from secondmark.audit.recompute import recompute_bundle, recompute_run
+    from secondmark.audit.recompute import check_results
 
     say("Recomputing")
-    found = compare_tables(run, (recompute_bundle if run.manifest.evidence else recompute_run)(run))
+    found = check_results(run)
+    verdict = ["The results do not recompute."]
+    if found.agreeing:
+        verdict.insert(0, f"Of the columns that were compared, the other {len(found.agreeing):,} agree.")
     if not found.same_code:
         click.echo(f"The run was made by other code or libraries (secondmark {run.manifest.versions['secondmark']}).")
-    _fail_with(
-        found.faults, "The results do not recompute." + " Try the versions in the manifest." * (not found.same_code)
-    )
-    what = "The abilities and indices" if run.manifest.evidence else "The results"
-    close = f"{found.unequal:,} differ within the tolerances" if found.unequal else "all are identical"
-    click.echo(f"{what} recompute: of {counted(found.values, 'value')}, {close}.")
+        verdict.append("The changelog says which methods have changed. To repeat the old, use the manifest's versions.")
+    for line in found.unchecked:
+        click.echo(printable(f"Not checked: {line}"))
+    _fail_with(found.faults, *verdict)
+
+    what = "The results"
+    if run.manifest.evidence:
+        what = "The abilities and indices" if "students.theta" in found.agreeing else "The indices"
+    values = counted(found.values, "value")
+    if not found.values:
+        click.echo("There is no analysed sheet here, so nothing was recomputed.")
+    elif found.unchecked:
+        click.echo(f"{what} recompute as far as checked: of {values}, {found.unequal:,} differ within the tolerances.")
+    elif found.unequal:
+        click.echo(f"{what} recompute: of {values}, {found.unequal:,} differ within the tolerances.")
+    else:
+        click.echo(f"{what} recompute: of {values}, all are identical.")
 
 
-def _fail_with(faults: list[str], verdict: str) -> None:
+def _fail_with(faults: list[str], *verdict: str) -> None:
     if faults:
-        click.echo("\n".join(map(printable, [*faults, verdict])))
+        click.echo("\n".join(map(printable, [*faults, *verdict])))
         sys.exit(1)
 
 
@@ -119,16 +136,13 @@ def list_runs(out: Path) -> None:
 @click.option("--yes", is_flag=True, help="Do not ask.")
 def remove(runs: tuple[str, ...], out: Path, yes: bool) -> None:
     """Delete runs, by folder or by id, with all stored data and failure details that no remaining run uses."""
-    from secondmark.lineage.retention import KINDS, out_of, remove_runs
+    from secondmark.lineage.retention import find_removable, remove_runs
 
+    is_out_given = click.get_current_context().get_parameter_source("out") != click.core.ParameterSource.DEFAULT
     with exit_statuses():
-        places = [(Path(name), *(out / kind / name for kind in KINDS)) for name in runs]
-        folders = [next((place for place in own if place.exists()), own[0]) for own in places]
-        (home, *others) = set(map(out_of, folders)) or {out}
-        if others or (not (home / "store").is_dir() and not folders):
-            raise InputError("Give runs of one output folder, or --out such a folder.")
+        home, folders = find_removable(runs, out, is_out_given)
         if not yes:
             question = f"Delete {counted(len(folders), 'run')} from {home}, and what no other run uses, for good?"
             click.confirm(question, abort=True, err=True)
         unused = remove_runs(home, folders)
-        say(f"Removed {counted(len(folders), 'run')}, and {counted(unused, 'other stored thing')}.")
+        say(f"Removed {counted(len(folders), 'run')} from {home}, and {counted(unused, 'other stored thing')}.")

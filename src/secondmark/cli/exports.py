@@ -16,8 +16,11 @@ from secondmark.cli.console import exit_statuses, say, tidying_when_stopped
 @click.option(
     "--fewest", type=click.IntRange(2), default=10, show_default=True, help="With --public, hide fewer students."
 )
+@click.option(
+    "--with-abilities", is_flag=True, help="Give the keys of all answered items, so that abilities can be recomputed."
+)
 @options.new_out
-def export(folder: Path, public: bool, fewest: int, out: Path | None, **ids: str | None) -> None:
+def export(folder: Path, public: bool, fewest: int, with_abilities: bool, out: Path | None, **ids: str | None) -> None:
     """Write an evidence bundle for one unit, or public tables, and print their folder."""
     from secondmark.audit.bundles import export_bundle
     from secondmark.audit.publishing import write_public
@@ -26,13 +29,17 @@ def export(folder: Path, public: bool, fewest: int, out: Path | None, **ids: str
 
     if public == any(ids.values()):
         raise click.UsageError("Give --student, --class, --school or --district, or else --public.")
+    if public and with_abilities:
+        raise click.UsageError("--with-abilities is for a bundle, and does not go with --public.")
     with tidying_when_stopped(), exit_statuses():
         run = open_run(folder)
         if public:
             write_public(run, out := _folder(out, "public", run.manifest.run_id), fewest)
         else:
             subject = find_subject(run, ids)
-            export_bundle(subject, out := _folder(out, "evidence", *subject.ids.values()))
+            out = _folder(out, "evidence", *subject.ids.values())
+            say(*export_bundle(subject, out, with_abilities))
+            say("Its records keep the extracts' other columns, so look at them before you hand it on.")
             say(f"The bundle holds student records. Manifest SHA-256: {open_run(out).digest}")
         click.echo(out)
 
@@ -65,4 +72,4 @@ def report(
 
 
 def _folder(given: Path | None, *words: str | None) -> Path:
-    return (given or Path(re.sub(r"[^\w-]+", "_", "-".join(filter(None, words))))).absolute()
+    return (given or Path(re.sub(r"[^\w-]+", "_", "-".join(filter(None, words))))).resolve()

@@ -3,14 +3,17 @@
 import gzip
 import hashlib
 import os
+import posixpath
 import shutil
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from secondmark.errors import changed_since_sealed, changed_while_read
+from secondmark.errors import InputError, changed_since_sealed, changed_while_read
+from secondmark.lineage.digests import file_digest
 from secondmark.lineage.folders import draft_folder, lock, private_folder
-from secondmark.schemas.manifest import InputFile
+from secondmark.phrases import quoted
+from secondmark.schemas.manifest import InputFile, Manifest
 
 _CHUNK = 2**22
 
@@ -20,7 +23,15 @@ def stored_copy(out: Path, file: InputFile) -> Path:
 
 
 def name_in_run(file: InputFile) -> str:
-    return f"inputs/{file.name}.gz"
+    return posixpath.normpath(f"inputs/{file.name}.gz")
+
+
+def sealed_copy(run: Path, manifest: Manifest, file: InputFile) -> Path | None:
+    """The run's copy of an input. None if the manifest seals no such file, or its name leads out of the folder."""
+    copy = run / name_in_run(file)
+    if name_in_run(file) in manifest.files and copy.resolve().is_relative_to(run.resolve()):
+        return copy
+    return None
 
 
 def holds(copy: Path, file: InputFile) -> bool:
@@ -57,16 +68,20 @@ def link_copy(out: Path, file: InputFile, folder: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
         os.link(stored_copy(out, file), target)
+    except FileExistsError:
+        # Copying would write through the first input's link, and so into the store and into earlier runs.
+        raise InputError(
+            f"{file.name}: this file system cannot tell its name from another input's. Rename one."
+        ) from None
     except OSError:
         shutil.copyfile(stored_copy(out, file), target)
 
 
-def unpack_copy(run: Path, file: InputFile, target: Path) -> InputFile:
-    """The input, now to be found at `target`."""
-    copy = run / name_in_run(file)
-    try:
-        with gzip.open(copy) as content, target.open("wb") as plain:
-            shutil.copyfileobj(content, plain, _CHUNK)
-    except (FileNotFoundError, gzip.BadGzipFile, EOFError, zlib.error):
-        raise changed_since_sealed(copy) from None
-    return file.model_copy(update={"path": str(target)})
+def stored_input(run: Path, manifest: Manifest, file: InputFile) -> InputFile:
+    """The input, to be read from the run's packed copy."""
+    copy = sealed_copy(run, manifest, file)
+    if copy is None:
+        raise InputError(f"{run}: the run was sealed without its input {quoted(file.name)}. Run the extracts again.")
+    if not copy.is_file() or file_digest(copy) != manifest.files[name_in_run(file)]:
+        raise changed_since_sealed(copy)
+    return file.model_copy(update={"path": str(copy), "packed": True})

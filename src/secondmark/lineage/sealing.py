@@ -16,6 +16,7 @@ from secondmark.lineage.folders import draft_folder, private_folder
 from secondmark.lineage.runs import checksum, stored_runs
 from secondmark.schemas.manifest import (
     CHECKSUM_NAME,
+    EVENTS_NAME,
     FORMAT_VERSION,
     MANIFEST_NAME,
     InputFile,
@@ -56,7 +57,7 @@ def seal_run(
                 shutil.copyfile(stored, copy)
         for file in inputs if kind == "runs" else []:
             link_copy(out, file, draft)
-        write_events(draft / "lineage.jsonl", stages, flow_run_id)
+        write_events(draft / EVENTS_NAME, stages, flow_run_id)
         manifest = Manifest(
             format_version=FORMAT_VERSION,
             run_id=f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}",

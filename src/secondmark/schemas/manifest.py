@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 FORMAT_VERSION = 2
 MANIFEST_NAME, CHECKSUM_NAME = "manifest.json", "manifest.sha256"
+EVENTS_NAME = "lineage.jsonl"
 RUN_MANIFEST_NAME = f"run/{MANIFEST_NAME}"
 """In a bundle, the manifest of the run that it came from."""
 STAGES = ("ingest", "validate", "calibrate", "score", "tree", "screen", "aggregate", "report", "seal")
