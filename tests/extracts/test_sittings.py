@@ -36,6 +36,7 @@ def first_sheet(read):
 CLOCKS = {
     "dates": lambda rows: rows,
     "milliseconds": lambda rows: rows.assign(time=rows.time.dt.as_unit("ms").astype("int64")),
+    "spreadsheet": lambda rows: rows.assign(time=(rows.time - pd.Timestamp("1899-12-30")) / pd.Timedelta(days=1)),
     "numbers": lambda rows: rows.assign(time=rows.time.rank()),
     "none": lambda rows: rows.drop(columns="time"),
 }
@@ -58,9 +59,10 @@ def test_a_second_sitting_makes_no_changes(tmp_path, clock, numbered):
     [("ABCDAB......", "04-20 14:00"), ("..C.A.CD.BAD", "05-11 09:00"), ("BCABCCBBBDDB", "04-21 09:00")],
     ids=["given up, with answers repeated", "weeks later", "every answer differs"],
 )
-def test_a_retake_leaves_the_first_sittings_changes(tmp_path, later, start):
+@pytest.mark.parametrize("clock", ["dates", "milliseconds", "spreadsheet"])
+def test_a_retake_leaves_the_first_sittings_changes(tmp_path, later, start, clock):
     change = sitting("C...........", "04-20 08:55")
-    read = validate(tmp_path, log(change, sitting(FIRST, "04-20 09:00"), sitting(later, start)), KEY)
+    read = validate(tmp_path, CLOCKS[clock](log(change, sitting(FIRST, "04-20 09:00"), sitting(later, start))), KEY)
     assert first_sheet(read) == (FIRST, "C" + "." * 11)
 
 

@@ -15,6 +15,10 @@ from secondmark.schemas.stages import Codes
 UNTIMED, NUMBERED, DATED = 0, 1, 2
 # Seconds since 1970, for the years 2001 to 2096.
 _UNIX_SECONDS = (1e9, 4e9)
+# The number that a spreadsheet gives to 1 January 1970.
+_SPREADSHEET_1970 = 25_569
+_DAY_SECONDS = 86_400
+_YEAR_DAYS = 366
 
 
 class Times(NamedTuple):
@@ -62,13 +66,27 @@ def _read_log(extract: Extract, needed: NDArray[np.bool_], strict: bool) -> tupl
 def _parse(text: pd.Series, time_format: str) -> tuple[NDArray[np.float64], int]:
     is_number = text.str.fullmatch(r"-?[0-9]+([.,][0-9]+)?", na=False)
     if time_format == "ISO8601" and is_number[text.notna()][:1].all():
-        numbers = text.where(is_number).str.replace(",", ".").astype(float)
-        for ticks_a_second in (1, 1000):
-            if (numbers.dropna() / ticks_a_second).between(*_UNIX_SECONDS).all():
-                return numbers.to_numpy() / ticks_a_second, DATED
-        return numbers.to_numpy(), NUMBERED
+        return _on_clock(text.where(is_number).str.replace(",", ".").astype(float).to_numpy())
     try:
         moments = pd.to_datetime(text, format=time_format, utc=True, errors="coerce", cache=False)
     except ValueError as error:
         raise InputError(f"The settings, layout.events.time_format: {error}. Correct it.") from None
     return (moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(), DATED
+
+
+def _on_clock(numbers: NDArray[np.float64]) -> tuple[NDArray[np.float64], int]:
+    """Numbers are dates if they can be a spreadsheet's days within one year, or seconds or milliseconds since 1970."""
+    given = numbers[~np.isnan(numbers)]
+    if not len(given):
+        return numbers, NUMBERED
+    as_seconds = (given - _SPREADSHEET_1970) * _DAY_SECONDS
+    if _are_recent(as_seconds) and np.ptp(given) < _YEAR_DAYS and (given % 1).any():
+        return (numbers - _SPREADSHEET_1970) * _DAY_SECONDS, DATED
+    for ticks_a_second in (1, 1000):
+        if _are_recent(given / ticks_a_second):
+            return numbers / ticks_a_second, DATED
+    return numbers, NUMBERED
+
+
+def _are_recent(seconds: NDArray[np.float64]) -> bool:
+    return bool(seconds.min() >= _UNIX_SECONDS[0] and seconds.max() <= _UNIX_SECONDS[1])
