@@ -14,9 +14,6 @@ from secondmark.stats.arrays import Booleans, Integers
 from secondmark.stats.models import MISSING, Items, score_marks
 from secondmark.stats.shards import shard_slices
 
-# Far enough below any real option to have no chance at any ability.
-_ABSENT_INTERCEPT = -1e4
-
 
 class LeftOut(NamedTuple):
     """A form's items that do not count."""
@@ -104,9 +101,7 @@ class Form:
             )
             for name in ("slope", "intercept")
         )
-        return Items.nominal(
-            slope.fillna(0).to_numpy(), intercept.fillna(_ABSENT_INTERCEPT).to_numpy(), self.right[self.modelled]
-        )
+        return Items.nominal(slope.to_numpy(float), intercept.to_numpy(float), self.right[self.modelled])
 
 
 def form_title(test_id: str | float, form_id: str | float = np.nan, mode: str | float = np.nan) -> str:

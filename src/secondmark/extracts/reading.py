@@ -15,7 +15,7 @@ from secondmark.extracts.ids import join_respelt_units, rounded_id_problems
 from secondmark.extracts.joining import join_small
 from secondmark.extracts.key import read_key
 from secondmark.extracts.long import read_long
-from secondmark.extracts.parameters import match_parameters, read_parameters
+from secondmark.extracts.parameters import match_parameters, read_supplied
 from secondmark.extracts.sheets import Sheets, malformed_sheets, stack
 from secondmark.extracts.wide import read_wide
 from secondmark.phrases import listed
@@ -72,7 +72,8 @@ def read_marks(inputs: Sequence[InputFile], settings: Settings) -> Marks:
     parameters = pd.DataFrame()
     for file in files("item_parameters"):
         with gathering():
-            supplied = read_parameters(file)
+            supplied, parameter_warnings = read_supplied(file)
+            warnings += parameter_warnings
             parameters = match_parameters(supplied, forms.table()) if forms else parameters
     if key is None or forms is None:
         raise InputError(*problems)

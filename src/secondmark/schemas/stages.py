@@ -62,7 +62,10 @@ class Administration:
     several_erased: list[list[str]]
     """For each form, what was erased where it was more than one mark: UNLISTED, and then lists such as A|C."""
     items: pd.DataFrame
-    """Those of Marks that count, with any reason to be `set_aside` from the model and any `doubt` of the key."""
+    """Those of Marks that count, with any reason to be `set_aside` from the model and any `doubt` of the key.
+
+    They also say whether the settings make the `key_trusted`.
+    """
     left_out_items: pd.DataFrame
     parameters: pd.DataFrame
     model: str
@@ -77,11 +80,12 @@ class Administration:
 @dataclass(frozen=True)
 class Calibration:
     item_parameters: pd.DataFrame
-    """As the table, with `form` and `position`."""
+    """As the table, with `form`, `position`, and whether the item is `clearly_reversed`."""
     fits: pd.DataFrame
     forms: pd.DataFrame
     """For each `form`: its ids, `students` and `items`, whether its fit `converged` or was `supplied`, and its
-    `support`, the students on which a typical one of its items was calibrated."""
+    `support`, the students on which a typical one of its items was calibrated. Also its number of
+    `clearly_reversed` items, and `key_trusted`."""
     warnings: list[str]
 
 
