@@ -50,8 +50,15 @@ def test_a_key_that_needs_two_marks_is_refused_and_can_be_left_out(tmp_path, bot
     key = pd.DataFrame({"item_id": ["q1", "q2", "q3"], "key": ["A", both, "C"]}).replace(spelling)
     problem = problems(tmp_path, extract, key)[0]
     assert problem.startswith(f'key.csv line 3: the key of item "q2" is "{both}", which may mean either answer or both')
+    assert problems(tmp_path, extract, key, marks={"options": [*extract.q1, both]})[0] == problem
     read = validate(tmp_path, extract, key.assign(role=["", "cr", ""]))
     assert list(read.items.item_id) == ["q1", "q3"] and len(read.options[0]) == 4
+
+
+def test_declared_options_may_be_words(tmp_path):
+    chosen = {"options": ["big", "small"]}
+    read = validate(tmp_path, "student_id,q1\n1,big\n2,small\n", "item_id,key\nq1,big\n", marks=chosen)
+    assert read.final.tolist() == [[0], [1]]
 
 
 def test_either_is_refused_where_the_sheets_mark_both(tmp_path):

@@ -29,13 +29,17 @@ def keyed_answers(items: pd.DataFrame) -> set[str]:
     return {answer for key in items["key"].dropna() for answer in key.split(KEY_SEPARATOR)}
 
 
-def combinations(keyed: set[str], seen: set[str]) -> dict[str, set[str]]:
-    """The keyed answers that name several marks, as AD does, or 13 where options have one digit; and those marks."""
-    marks = keyed | seen
+def combinations(keyed: set[str], seen: set[str], named_options: set[str]) -> dict[str, set[str]]:
+    """The keyed answers that name several marks, as AD does, or 13 where options have one digit; and those marks.
+
+    One of the `named_options` is a word, such as BIG, unless its letters are among them too.
+    """
+    marks = keyed | seen | named_options
     found = {answer: listed_marks(answer) for answer in keyed}
     if "10" not in marks:
         found |= {answer: set(answer) for answer in keyed if answer.isdigit() and set(answer) <= marks}
-    return {answer: parts for answer, parts in found.items() if len(parts) > 1}
+    words = {answer for answer, parts in found.items() if answer in named_options and not parts <= named_options}
+    return {answer: parts for answer, parts in found.items() if len(parts) > 1 and answer not in words}
 
 
 def combination_problems(items: pd.DataFrame, combined: set[str]) -> list[str]:

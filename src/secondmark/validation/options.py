@@ -104,7 +104,7 @@ def _choose_options(
     modelled = set()
     if "option" in marks.parameters:
         modelled = set(marks.parameters.loc[marks.parameters["form"] == all_items["form"].iloc[0], "option"]) - {""}
-    combined = combinations(keyed_answers(items) - declared - modelled, set(seen) | declared)
+    combined = combinations(keyed_answers(items), set(seen), declared | modelled)
     keyed = (keyed_answers(items) - combined.keys()).union(*combined.values())
     options = _in_order((declared or _infer_options(keyed, set(seen)) | modelled) - settings.no_answers.keys())
 
