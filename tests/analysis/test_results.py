@@ -4,6 +4,7 @@ import pytest
 from scipy.special import expit
 
 from secondmark.analysis.calibration import calibrate_forms
+from secondmark.analysis.obstacles import barred_forms
 from secondmark.reports.csv_files import as_csv
 from secondmark.stats.models import MODELS
 from secondmark.stats.simulation.design import Tampering
@@ -136,14 +137,13 @@ def test_no_flag_comes_from_an_unconverged_fit(tmp_path):
         assert "the item model did not converge" in set(tables[name].note)
 
 
-def test_clearly_reversed_items_give_no_verdict_unless_the_key_is_trusted(tmp_path):
-    """Supplied slopes have no standard error, so negative ones are clear."""
+def test_supplied_parameters_with_reversed_items_give_no_verdict_unless_the_key_is_trusted(tmp_path):
     extract, key = simulated(students=900)
     parameters = analyse(tmp_path, extract, key, calibration={"model": "2pl"})["item_parameters"]
     parameters.loc[:2, "a"] *= -1
     trusting = {"trust_parameters": True}
     classes = analyse(tmp_path, extract, key, parameters, validation=trusting)["classes"]
-    assert classes.p_value.isna().all() and classes.note.str.startswith("the key looks wrong").all()
+    assert classes.p_value.isna().all() and classes.note.str.startswith("in the supplied parameters").all()
     classes = analyse(tmp_path, extract, key, parameters, validation=trusting | {"trust_key": True})["classes"]
     assert classes.query("screened_erasures > 0").p_value.notna().sum() > 30
 
@@ -167,6 +167,14 @@ def test_only_slopes_that_are_clearly_negative_count_against_the_key(tmp_path):
     assert (calibration.item_parameters.a < 0).sum() > 2
     assert list(calibration.item_parameters.query("clearly_reversed").item_id) == ["q0", "q1"]
     assert list(calibration.forms.clearly_reversed) == [2]
+
+    items = pd.DataFrame(
+        {"form": 0, "discrimination": calibration.item_parameters.a, "erasures": 0, "wrong_to_right": 0}
+    )
+    assert barred_forms(calibration.forms, items)[0].startswith("the data are too thin")
+    one_more = calibration.forms.assign(clearly_reversed=3)
+    assert barred_forms(one_more, items)[0].startswith("the key looks wrong")
+    assert barred_forms(one_more.assign(key_trusted=True), items).empty
 
 
 def test_thin_data_do_not_call_a_right_key_wrong(tmp_path):

@@ -77,14 +77,12 @@ def _estimate(linked: Linked, max_iterations: int, map_shards: ShardMap) -> list
 
 def _adopt(alone: Linked, supplied: pd.DataFrame, map_shards: ShardMap) -> list[_Calibrated]:
     (form,) = alone.forms
-    items = form.item_model(supplied)
-    log_likelihood = marginal_log_likelihood(items, alone.unerased()[0], map_shards)
+    log_likelihood = marginal_log_likelihood(form.item_model(supplied), alone.unerased()[0], map_shards)
     columns = ["option", *NOMINAL_PARAMETERS] if form.model == "nrm" else list(LOGISTIC_PARAMETERS)
     rows = supplied[supplied["position"].isin(form.modelled)]
     errors = {f"{name}_se": np.nan for name in columns if name != "option"}
     summary = {"supplied": True, "log_likelihood": log_likelihood, "parameter_count": 0, "converged": None}
-    clearly_reversed = rows["position"].isin(form.modelled[items.discrimination() < 0])
-    table = rows[["position", *columns]].assign(**errors, clearly_reversed=clearly_reversed)
+    table = rows[["position", *columns]].assign(**errors, clearly_reversed=False)
     return [_describe(alone, [table], summary, [])]
 
 

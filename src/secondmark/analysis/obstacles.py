@@ -37,6 +37,9 @@ def barred_forms(calibrated: pd.DataFrame, items: pd.DataFrame) -> pd.Series:
         "the key looks wrong, since stronger students do worse on a quarter or more of the items": (
             ~forms["key_trusted"] & (forms["clearly_reversed"] >= too_many)
         ),
+        "in the supplied parameters, stronger students do worse on a quarter or more of the items": (
+            ~forms["key_trusted"] & forms["supplied"] & (forms["reversed_items"] >= too_many)
+        ),
         "the data are too thin to bear out the key; if it is right, set trust_key = true under [validation]": (
             ~forms["key_trusted"] & (forms["reversed_items"] >= too_many)
         ),

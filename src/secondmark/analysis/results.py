@@ -72,6 +72,7 @@ def _item_notes(items: pd.DataFrame) -> pd.Series:
     """The key is questioned only where there are enough answers to do so."""
     estimated = ~items["supplied"]
     nobody = items["share_right"] == 0
+    is_reversed = items["discrimination"] < 0
     return pd.Series(index=items.index, dtype="str").case_when(
         [
             (items["set_aside"].notna(), "set aside: " + items["set_aside"]),
@@ -80,7 +81,8 @@ def _item_notes(items: pd.DataFrame) -> pd.Series:
             (estimated & nobody, "none of its few answers is right, so the data do not fix its parameters"),
             (estimated & (items["share_right"] == 1), "everyone gets it right, so the data do not fix its parameters"),
             (items["clearly_reversed"], "in the fit, stronger students get it right less often, so check the key"),
-            (items["discrimination"] < 0, "the data are too thin to show that stronger students do better on it"),
+            (estimated & is_reversed, "the data are too thin to show that stronger students do better on it"),
+            (is_reversed, "in the supplied parameters, stronger students get it right less often"),
         ]
     )
 
