@@ -91,6 +91,8 @@ def test_who_crossed_the_cut_score(named, browse, tmp_path):
     assert column(page, "#scores", "Mean without") == [f"{before.mean():.1f}"]
     with pytest.raises(InputError, match='there is no test "math"'):
         documents(named[2], report={"cut_scores": {"math": 3}})
+    with pytest.raises(InputError, match="nobody can reach 400"):
+        documents(named[2], report={"cut_score": 400})
 
 
 def test_the_workbook_holds_text_as_text_and_explains_every_column(named):

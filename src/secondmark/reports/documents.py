@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping, Sequence
 import pandas as pd
 
 from secondmark.errors import InputError
-from secondmark.phrases import listed
 from secondmark.reports.csv_files import as_csv, csv_files
 from secondmark.reports.district import district_csv_files, district_tables
 from secondmark.reports.page import render_district_page, render_page
@@ -18,8 +17,9 @@ from secondmark.reports.small_groups import without_small_groups
 from secondmark.reports.study import render_study
 from secondmark.reports.summary import district_headline, headline
 from secondmark.reports.workbook import write_workbook
+from secondmark.schemas.cut_scores import cut_score_problems
+from secondmark.schemas.layouts import FORM_IDS
 from secondmark.schemas.settings import Settings, StudySettings
-from secondmark.schemas.spelling import plain_name
 from secondmark.schemas.stages import Files, StoredTables
 
 
@@ -64,13 +64,9 @@ def district_documents(
 
 
 def _checked_tables(stored: StoredTables, settings: Settings, earlier: pd.DataFrame | None) -> dict[str, pd.DataFrame]:
-    tables = page_tables(stored) | ({} if earlier is None else {"earlier_schools": earlier})
-    tests = tables["tests"]["test_id"].fillna("")
-    if unknown := [test for test in settings.report.cut_scores if plain_name(test) not in set(map(plain_name, tests))]:
-        raise InputError(
-            f"cut_scores under [report]: there is no test {listed(unknown)}. The tests are {listed(tests)}."
-        )
-    return tables
+    if problems := cut_score_problems(settings.report, stored.select("items", {}, list(FORM_IDS))):
+        raise InputError(*problems)
+    return page_tables(stored) | ({} if earlier is None else {"earlier_schools": earlier})
 
 
 def _page_stems(tables: Mapping[str, pd.DataFrame], also: Iterable[int]) -> dict[int, str]:

@@ -34,7 +34,8 @@ def review(marks: Marks, settings: Settings) -> Administration:
     unwanted, unmatched = unwanted_sheets(marks.sheets, settings.leave_out)
     problems += [] if marks.problems else unmatched
     sheets = describe_sheets(marks, decoded, unwanted)
-    sheets["miscoded"], form_warnings = miscoded_sheets(marks, decoded, sheets)
+    # Forms can be compared only once their keys and marks are sound.
+    sheets["miscoded"], form_warnings = (0, []) if problems else miscoded_sheets(marks, decoded, sheets)
     breaches = check(sheets, [*SHEET_RULES, MISCODED_RULE, UNKNOWN_MARK_RULE])
     if breaches and breaches[-1].rule is UNKNOWN_MARK_RULE:
         problems += unknown_mark_problems(marks, decoded, breaches.pop().rows)
