@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 
 import secondmark
+from secondmark.audit.records import subject_records
+from secondmark.audit.subjects import find_subject
+from tests import layouts
 from tests.audit.commands import command, explained, reseal, sealed
 from tests.support import inputs, simulated, to_long
 
@@ -159,3 +162,14 @@ def test_several_erased_marks_and_a_school_that_was_left_out_are_exported(tmp_pa
     assert "of the 0 items" in told and bundle.items.empty and bundle.item_parameters.empty
     assert len(bundle.exclusions) == sum(extract.school_id == "00001")
     assert "nothing was recomputed" in command("verify", bundle.path, "--recompute")
+
+
+@pytest.mark.parametrize("write", [layouts.no_header, layouts.two_marks_fixed, layouts.event_log, layouts.workbook])
+def test_nothing_that_the_run_read_is_emptied(tmp_path, write):
+    extract, key = simulated(students=150)
+    files, settings = write(extract.assign(mode="online"), list(key.item_id))
+    run = secondmark.open_run(sealed(tmp_path / "out", inputs(tmp_path, files, key, None), **settings))
+    subject = find_subject(run, {"school_id": "00000"})
+    whole, redacted = subject_records(subject), subject_records(subject, with_keys=False)
+    assert sum(len(file.cells) for file in whole) >= sum(extract.school_id == "00000")
+    assert [file.cells.values.tolist() for file in redacted] == [file.cells.values.tolist() for file in whole]

@@ -14,7 +14,7 @@ _ITEM_IDS = [*FORM_IDS, "item_id"]
 OF_TESTS = ("tests", "fits", "norms", "norm_parameters", "p_value_checks")
 # With the final marks, a few sheets' scores give the other items' keys by elimination.
 _SCORES = ["score", "score_before"]
-_OF_KEYS = re.compile(r'key|parameter|\bitems? \(?"', re.IGNORECASE)
+_OF_KEYS = re.compile(r'key|right answer|parameter|\bitems? \(?"', re.IGNORECASE)
 
 
 def disclosed_tables(subject: Subject, with_abilities: bool) -> dict[str, pd.DataFrame]:

@@ -37,7 +37,10 @@ def redact(extract: Extract, rows: Table, key: pd.DataFrame) -> tuple[Table, lis
 def _columns_read(extract: Extract, rows: Table, key: pd.DataFrame) -> set[int]:
     numbers = {column.number for column in extract.fields.columns.values()}
     if extract.rows == "sheets":
-        items = Forms(key).keyed_items()
+        forms = Forms(key)
+        # An item has its position only within a form that some sheet asks for.
+        forms.of(extract.sheets())
+        items = [*forms.keyed_items(), *(item for form_items in forms.items for item in form_items)]
         for field, source in mark_sources(extract.layout).items():
             numbers.update(item_columns(rows, field, source, len(items)).numbers(items))
     return numbers
