@@ -7,11 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from secondmark.extracts.parameters import read_supplied
 from secondmark.reports.csv_files import as_csv
 from secondmark.stats.models import Items
 from secondmark.stats.supplied import fit_supplied
-from tests.support import analyse, ingest, inputs, problems, simulated, validate
+from tests.support import analyse, ingest, problems, simulated, validate
 
 NAMES = [f"q{item}" for item in range(16)]
 KEY = pd.DataFrame({"item_id": NAMES, "key": "A"})
@@ -102,14 +101,18 @@ def test_a_column_that_may_change_the_model_stops_the_run(tmp_path, column):
     assert problem.startswith("parameters.csv line 1: ") and f'"{column}"' in problem
 
 
+def test_intercepts_are_to_be_converted_and_not_renamed(tmp_path):
+    (problem,) = problems(tmp_path, extract(3), KEY, TRUE.rename(columns={"a": "a1", "b": "d"}))
+    assert '"a1" or "d"' in problem and "Convert the parameters" in problem
+
+
 def test_guessing_beside_nominal_parameters_stops_the_run(tmp_path):
     parameters = KEY.merge(pd.DataFrame({"option": ["A", "B"], "slope": [1, 0], "intercept": 0}), how="cross")
     assert 'if "c" held a parameter' in problems(tmp_path, extract(3), KEY, parameters.assign(c=0.2))[0]
 
 
 def test_other_columns_are_named(tmp_path):
-    file = inputs(tmp_path, extract(3), KEY, TRUE.assign(u=1, b_se=0.1, note="x"))[-1]
-    (warning,) = read_supplied(file)[1]
+    (warning,) = ingest(tmp_path, extract(3), KEY, TRUE.assign(u=1, b_se=0.1, note="x")).warnings
     assert '3 columns were ignored: "u", "b_se", "note"' in warning
 
 

@@ -22,9 +22,8 @@ def read_supplied(file: InputFile) -> tuple[pd.DataFrame, list[str]]:
     table = read_table(file, "item_id")
     options = [match[1] for name in table.columns if (match := re.fullmatch(r"slope_(?!se$|se_)(.+)", name))]
     is_nominal = "option" in table.columns or bool(options)
-    rows, read = _nominal_rows(table, options) if is_nominal else _logistic_rows(table)
+    rows, warnings = _nominal_rows(table, options) if is_nominal else _logistic_rows(table)
     numbers = list(NOMINAL_PARAMETERS if is_nominal else LOGISTIC_PARAMETERS)
-    warnings = review_other_columns(table, [*_IDS, *read])
     for column in _IDS:
         rows[column] = unguarded(rows[column])
 
@@ -36,10 +35,6 @@ def read_supplied(file: InputFile) -> tuple[pd.DataFrame, list[str]]:
     names = rows[list(_IDS)].fillna("").map(plain_name).assign(option=rows.get("option", ""))
     unreadable = has_values & rows[numbers].isna().any(axis=1)
     return rows.assign(name=names["item_id"], unreadable=unreadable * 1, repeats=names.duplicated() * 1), warnings
-
-
-def read_parameters(file: InputFile) -> pd.DataFrame:
-    return read_supplied(file)[0]
 
 
 def match_parameters(parameters: pd.DataFrame, items: pd.DataFrame) -> pd.DataFrame:
@@ -63,13 +58,15 @@ def match_parameters(parameters: pd.DataFrame, items: pd.DataFrame) -> pd.DataFr
 
 
 def _logistic_rows(table: Table) -> tuple[pd.DataFrame, list[str]]:
-    """The rows as text, and the columns that were read."""
+    """The rows as text, and warnings."""
     fields = {"a": "a", "b": "b", guessing_name(table): "c"}
     if scaling := scaling_name(table):
         fields[scaling] = "scaling"
+    # This comes first, or someone whose file has an intercept d would be told to rename it b.
+    warnings = review_other_columns(table, [*_IDS, *fields])
     table.require_whole(["a", "b"], [*_IDS, *fields])
     rows = table.texts([*_IDS, *fields]).rename(columns=fields)
-    return rows.assign(c=rows["c"].mask(rows["c"].isna() & rows["b"].notna(), "0")), list(fields)
+    return rows.assign(c=rows["c"].mask(rows["c"].isna() & rows["b"].notna(), "0")), warnings
 
 
 def _nominal_rows(table: Table, options: list[str]) -> tuple[pd.DataFrame, list[str]]:
@@ -85,4 +82,4 @@ def _nominal_rows(table: Table, options: list[str]) -> tuple[pd.DataFrame, list[
             table.texts([*_IDS, *pair]).rename(columns=pair).assign(option=option) for option, pair in columns.items()
         ]
         rows = pd.concat(parts, ignore_index=True)
-    return rows.assign(option=rows["option"].fillna("").map(plain_mark)), read
+    return rows.assign(option=rows["option"].fillna("").map(plain_mark)), review_other_columns(table, [*_IDS, *read])
