@@ -58,10 +58,11 @@ def test_nominal_parameters_are_checked_too(tmp_path):
     ("group", "parameters", "message"),
     [
         ({"mean": 2.2}, TRUE, "Unless the group is that unusual"),
+        ({"mean": 30}, TRUE, "Unless the group is that unusual"),
         ({"mean": -2.2}, TRUE, "Unless the group is that unusual"),
         ({}, TRUE.assign(b=TRUE.b.mask(TRUE.index == 1, 1.0)), '"q1"'),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_a_doubtful_fit_runs_with_a_warning(tmp_path, group, parameters, message):
     (warning,) = validate(tmp_path, extract(1_000, **group), KEY, parameters).warnings
@@ -83,7 +84,7 @@ def test_right_parameters_fit_any_ordinary_group(students, mean, sd, seed):
     "parameters",
     [
         TRUE.rename(columns={"c": "g"}),
-        TRUE.rename(columns={"c": "Guessing"}).assign(c=""),
+        TRUE.rename(columns={"c": "Guessing"}),
         TRUE.assign(a=TRUE.a / 1.702, D=1.702),
         TRUE.assign(d=1),
     ],

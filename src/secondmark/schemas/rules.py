@@ -101,6 +101,13 @@ SHEET_RULES = (
     _none("copy", "exclude", "exact duplicate of an earlier record, which is analysed", "Give each sheet once."),
 )
 
+MISCODED_RULE = _none(
+    "miscoded",
+    "exclude",
+    "its answers, or those of its class, fit the key of another form or test, so it is neither screened nor cleared",
+    "Correct the form_id or test_id, or the key, and run again.",
+)
+
 UNKNOWN_MARK_RULE = _none(
     "unknown_marks",
     "stop",

@@ -5,7 +5,7 @@ import pandas as pd
 
 from secondmark.phrases import counted, place_of, quoted
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS, right_options
-from secondmark.schemas.rules import Rule
+from secondmark.schemas.rules import MISCODED_RULE
 from secondmark.schemas.spelling import plain_name
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.stats.arrays import Booleans, Integers
@@ -14,16 +14,6 @@ from secondmark.stats.models import score_marks
 from secondmark.validation.options import Decoded
 
 _MOST_WARNINGS = 20
-_REMEDY = "Correct the form_id or test_id, or the key, and run again."
-
-MISCODED_RULE = Rule(
-    "miscoded",
-    "be_between",
-    "exclude",
-    "its answers, or those of its class, fit the key of another form or test, so it is neither screened nor cleared",
-    _REMEDY,
-    {"min_value": 0, "max_value": 0},
-)
 
 
 def miscoded_sheets(marks: Marks, decoded: Decoded, sheets: pd.DataFrame) -> tuple[Codes, list[str]]:
@@ -57,7 +47,8 @@ def miscoded_sheets(marks: Marks, decoded: Decoded, sheets: pd.DataFrame) -> tup
                 f"{place_of(first)}: {counted(len(found.rows), 'sheet')} of {_title(first, UNIT_IDS)}, coded as "
                 f"{_title(items.iloc[0], FORM_IDS)}, averaged {as_coded:.1f} right of {len(items)}, but "
                 f"{as_other:.1f} under the key of {keys.titles[owners[found.key]]}. "
-                f"That leaves {counted(len(left_out), 'sheet')} out, neither screened nor cleared. {_REMEDY}"
+                f"That leaves {counted(len(left_out), 'sheet')} out, neither screened nor cleared. "
+                + MISCODED_RULE.remedy
             )
     if len(warnings) > _MOST_WARNINGS:
         more = counted(len(warnings) - _MOST_WARNINGS, "more class", "more classes")

@@ -5,7 +5,14 @@ import pandas as pd
 
 from secondmark.errors import InputError
 from secondmark.schemas.layouts import OMITTED, PLACE, SHEET_FIELDS
-from secondmark.schemas.rules import ANALYSED_SHEET_RULES, KEY_RULES, PARAMETER_RULES, SHEET_RULES, UNKNOWN_MARK_RULE
+from secondmark.schemas.rules import (
+    ANALYSED_SHEET_RULES,
+    KEY_RULES,
+    MISCODED_RULE,
+    PARAMETER_RULES,
+    SHEET_RULES,
+    UNKNOWN_MARK_RULE,
+)
 from secondmark.schemas.settings import Settings
 from secondmark.schemas.stages import Administration, Marks
 from secondmark.stats.shards import even_sample
@@ -14,7 +21,7 @@ from secondmark.validation.batches import review_batches
 from secondmark.validation.items import choose_model, left_out_warnings, review_items
 from secondmark.validation.keys import key_row_warnings, review_key
 from secondmark.validation.leaving_out import unwanted_sheets
-from secondmark.validation.miscoded import MISCODED_RULE, miscoded_sheets
+from secondmark.validation.miscoded import miscoded_sheets
 from secondmark.validation.options import decode_marks
 from secondmark.validation.sheets import describe_analysed, describe_sheets
 from secondmark.validation.suites import check

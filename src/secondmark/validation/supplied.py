@@ -23,6 +23,8 @@ class _Limits:
 # A gifted or special programme may pass the first. A group beyond the second averages in the top or bottom 1%.
 _DOUBTFUL = _Limits(mean=1.5, sd=1.4, gap=0.07)
 _IMPOSSIBLE = _Limits(mean=2.5, sd=3, gap=0.2)
+# Students who are all alike, as when a whole group gets everything right, show too little of the scale to stop a run.
+_LEAST_SD = 0.5
 # The gap at which one item is named, however well the others fit.
 _ITEM_GAP = 0.15
 _SCALE = "Give them on the scale of a standard normal ability, or leave them out to calibrate the items."
@@ -43,7 +45,7 @@ def review_parameters(
             f"{counted(len(items), 'item')}, as if they were on a reporting scale. {_SCALE} {_OVERRIDE}"
         ], []
     fit = fit_supplied(model, responses)
-    if fault := _fault(fit, _IMPOSSIBLE, items):
+    if fit.sd >= _LEAST_SD and (fault := _fault(fit, _IMPOSSIBLE, items)):
         return [f"{place}: {fault} {_OVERRIDE}"], []
     if fault := _fault(fit, _DOUBTFUL, items):
         return [], [f"{place}: {fault} They were used as given, which may bias the abilities and the EDI."]
