@@ -17,7 +17,9 @@ def test_a_run_with_relative_and_awkward_paths_in_a_cluttered_folder(demo, tmp_p
     (tmp_path / "last year").symlink_to(earlier)
     write(tmp_path / "s.toml", '[report]\nearlier = ["2026=last year"]')
     write(tmp_path / "key.csv ", KEY)
-    write(tmp_path / '5" e.csv', EXTRACT.replace("\n", ",\n").replace(",\n", ",S3CR3T\n", 1))
+    header, *rows = EXTRACT.splitlines()
+    lines = [f"{header},district_id,school_id,S3CR3T", *(f"{row},D01,S001," for row in rows)]
+    write(tmp_path / '5" e.csv', "\n".join(lines) + "\n")
     before = set(clutter(tmp_path).iterdir())
     arguments = '5" e.csv', "--key", "key.csv ", "--settings", "s.toml", "--out", AWKWARD_NAME
     run = library.open_run(run_folder(secondmark("run", *arguments, cwd=tmp_path)))

@@ -8,7 +8,7 @@ import click
 
 from secondmark.cli import options
 from secondmark.cli.console import announce, exit_statuses, say
-from secondmark.flows.paths import as_parameter, full_path, leave_working_folder
+from secondmark.flows.paths import as_parameter, full_path, outside_working_folder
 
 _CRON = "*/10 * * * *"
 
@@ -23,6 +23,7 @@ _CRON = "*/10 * * * *"
 @click.option("--ability", type=click.Choice(["map", "ml"]), help="How abilities are estimated.  [default: map]")
 @click.option("--norms", default="", metavar="RUN", help="Screen against this earlier run's norms.")
 @options.cluster
+@outside_working_folder()
 def run(
     extracts: tuple[str, ...],
     key: str,
@@ -44,18 +45,14 @@ def run(
 
 @click.command()
 @options.out
+@outside_working_folder()
 def demo(out: Path) -> None:
     """Simulate a small state with planted tampering, and analyse it."""
-    from secondmark.lineage.folders import private_folder
+    from secondmark.flows.demo import write_demo
     from secondmark.lineage.runs import open_run
 
     with exit_statuses():
-        out = full_path(out)
-        leave_working_folder(private_folder(out, "demo"))
-        # This loads Numba, which reads its settings from the working folder.
-        from secondmark.flows.demo import write_demo
-
-        files = write_demo(out)
+        files = write_demo(full_path(out))
         say(f"Simulated a small state in {files.extract.parent}")
         folder = _analyse(out, [str(files.extract)], {"key": str(files.key)}, None)
         schools, planted = open_run(folder).schools, set(files.planted_schools)
@@ -79,6 +76,7 @@ def demo(out: Path) -> None:
 @click.option("--port", type=click.IntRange(0, 65_535), default=4200, show_default=True, metavar="N", help="The UI's.")
 @options.settings
 @options.cluster
+@outside_working_folder()
 def serve(
     out: Path, inbox: Path | None, cron: str | None, port: int, settings_file: Path | None, **values: Any
 ) -> None:
@@ -103,11 +101,14 @@ def _analyse(
     from secondmark.flows.launch import ANALYSE, launch
     from secondmark.lineage.inputs import locate_inputs
 
+    settings_file = settings_file and full_path(settings_file)
     api_url = read_settings(settings_file).prefect.api_url
+    extracts = list(map(as_parameter, extracts))
+    files = {name: as_parameter(path) for name, path in files.items()}
     locate_inputs(extracts, **files)
-    # A service has another working folder, and may have settings of its own.
-    paths = {name: as_parameter(path) for name, path in (files | {"settings_file": settings_file}).items()}
-    return launch(ANALYSE, out, api_url, extracts=list(map(as_parameter, extracts)), **paths, **parameters)
+    # It is given even when empty, because a service may have settings of its own.
+    parameters["settings_file"] = as_parameter(settings_file)
+    return launch(ANALYSE, out, api_url, extracts=extracts, **files, **parameters)
 
 
 def _conclude(folder: Path, *last_words: str) -> None:

@@ -7,6 +7,7 @@ import click
 
 from secondmark.cli import options
 from secondmark.cli.console import announce, exit_statuses, say
+from secondmark.flows.paths import as_parameter, full_path, outside_working_folder
 from secondmark.phrases import counted
 from secondmark.schemas.limits import STUDY_CLASSES, STUDY_DATA_SETS, STUDY_STUDENTS
 from secondmark.stats.simulation.design import MOST_STUDENTS, PRESETS, Tampering
@@ -95,6 +96,7 @@ def simulate(
 )
 @options.seed
 @options.cluster
+@outside_working_folder()
 def study(out: Path, run_folder: str, seed: int, **values: Any) -> None:
     """Repeat a paper's simulation study, or measure what a run could have detected."""
     from secondmark.flows.launch import STUDY, launch
@@ -108,7 +110,7 @@ def study(out: Path, run_folder: str, seed: int, **values: Any) -> None:
     if given.keys() - allowed:
         raise click.UsageError("--run goes with --classes alone, and --data-sets with --paper tree.")
     with exit_statuses():
-        run_folder = run_folder and str(open_run(run_folder).path.absolute())
+        run_folder = run_folder and as_parameter(open_run(full_path(run_folder)).path)
         settings = StudySettings(seed=seed, **given)
         folder = launch(STUDY, out, settings=settings, run=run_folder, cluster=cluster)
         announce(folder, *describe_study(dict(open_run(folder).tables)))

@@ -18,10 +18,7 @@ _progress = logging.getLogger("secondmark")
 
 
 def launch(flow: str, out: Path, api_url: str = "", **parameters: Any) -> Path:
-    """Returns the sealed folder, and leaves this process outside the user's working folder.
-
-    `flow` is a name, because Prefect may be imported only once the server is chosen.
-    """
+    """Returns the sealed folder. `flow` is a name, because Prefect may be imported only once the server is chosen."""
     out = full_path(out)
     with _server(out, api_url) as (server, is_service), explained_faults(server):
         submits = is_service and flow == ANALYSE

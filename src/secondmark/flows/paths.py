@@ -6,6 +6,8 @@ So flows run in a folder of our own, and a variable tells them, and the processe
 """
 
 import os
+from collections.abc import Iterator
+from contextlib import chdir, contextmanager
 from pathlib import Path
 
 from secondmark.errors import InputError
@@ -15,12 +17,18 @@ _FOLDER_VARIABLE = "SECONDMARK_WORKING_FOLDER"
 _CERTIFICATE_VARIABLES = ("PREFECT_API_SSL_CERT_FILE", "SSL_CERT_FILE")
 
 
-def leave_working_folder(destination: Path) -> None:
-    os.environ[_FOLDER_VARIABLE] = str(working_folder())
+@contextmanager
+def outside_working_folder() -> Iterator[None]:
+    """For a command that runs flows, before it loads those libraries. This package's folder has no such files."""
+    os.environ[_FOLDER_VARIABLE] = str(Path.cwd())
     for name in _CERTIFICATE_VARIABLES:
         if file := os.environ.get(name):
-            os.environ[name] = str(full_path(file))
-    os.chdir(destination)
+            os.environ[name] = str(Path(file).absolute())
+    try:
+        with chdir(Path(__file__).parent):
+            yield
+    finally:
+        del os.environ[_FOLDER_VARIABLE]
 
 
 def working_folder() -> Path:

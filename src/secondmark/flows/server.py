@@ -1,7 +1,7 @@
 """The Prefect server that a process talks to: a private one under --out, or the one that the settings name.
 
 Prefect reads its settings when it is imported, so a process can choose only once, and imports Prefect afterwards.
-Choosing also moves the process into Prefect's home, away from any settings in the user's working folder.
+Choosing also moves the process into Prefect's home, so it is done within `paths.outside_working_folder`.
 """
 
 import logging
@@ -16,7 +16,6 @@ from pathlib import Path
 import httpx
 
 from secondmark.errors import InputError, ServiceError
-from secondmark.flows.paths import leave_working_folder
 from secondmark.lineage.folders import private_folder
 from secondmark.tasks import TELEMETRY_OFF
 
@@ -103,7 +102,7 @@ def _configure(out: Path, login: str) -> Path:
     home, kept = private_folder(out, "prefect").absolute(), {*TELEMETRY_OFF, *(() if login else _TEAM_VARIABLES)}
     for name in [name for name in os.environ if name.upper().startswith("PREFECT_") and name not in kept]:
         del os.environ[name]
-    leave_working_folder(home)
+    os.chdir(home)
     os.environ.update(
         PREFECT_HOME=str(home),
         PREFECT_SERVER_EPHEMERAL_ENABLED="false",
