@@ -8,10 +8,8 @@ from typing import Any
 import pandas as pd
 
 from secondmark.audit.subjects import PATH, Subject
-from secondmark.lineage.digests import code_digest
 from secondmark.reports.rendering import records
 from secondmark.schemas.layouts import FORM_IDS, UNIT_IDS
-from secondmark.schemas.manifest import Manifest
 from secondmark.schemas.spelling import plain_name
 
 Row = dict[str, Any]
@@ -24,6 +22,7 @@ _LEVELS = (
 )
 _SUMS = ("erasures", "tested_erasures", "ended_right", "edi_expected", "edi_variance")
 _CONTINUITY_CORRECTION = -0.5
+# The p-values of these releases do not mean what today's do.
 _EARLIER_SCREENS = ("0.1.0", "0.2.0", "0.3.0", "0.4.0")
 
 
@@ -49,7 +48,7 @@ def explain(subject: Subject, disclosed: Mapping[str, pd.DataFrame] | None = Non
         "run_id": manifest.run_id,
         "manifest_sha256": manifest.evidence.manifest_sha256 if manifest.evidence else subject.run.digest,
         "made_by": manifest.versions["secondmark"],
-        "ranked_among_like_units": _ranks_among_like_units(manifest),
+        "ranked_among_like_units": manifest.versions["secondmark"] not in _EARLIER_SCREENS,
         "level": subject.level,
         "ids": dict(subject.ids),
         "settings": {name: manifest.settings.get(name) for name in ("screen", "state_rules", "scoring")},
@@ -62,11 +61,6 @@ def explain(subject: Subject, disclosed: Mapping[str, pd.DataFrame] | None = Non
         "warnings": list(source["warnings"]["message"]),
         "inputs": [file.model_dump() for file in manifest.inputs if _concerns(file.role, file.name, tables.values())],
     }
-
-
-def _ranks_among_like_units(manifest: Manifest) -> bool:
-    """Whether the run's p-values mean what this release's do."""
-    return manifest.versions["secondmark"] not in _EARLIER_SCREENS or manifest.code_digest == code_digest()
 
 
 def _item_notes(items: pd.DataFrame, erasures: pd.DataFrame | None) -> list[Row]:
