@@ -2,6 +2,8 @@
 
 import os
 import ssl
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -69,3 +71,12 @@ def test_only_the_documented_variable_makes_a_teams_certificate_trusted(tmp_path
     finally:
         server.shutdown()
         server.server_close()
+
+
+def test_the_server_can_start_before_the_slow_libraries_load():
+    """These are what `run` imports before it starts its server, which then loads beside the rest."""
+    program = (
+        "import sys, secondmark.cli.runs, secondmark.extracts.settings, secondmark.flows.launch, "
+        "secondmark.lineage.inputs; print(sorted({'numba', 'scipy', 'pandas', 'prefect'} & set(sys.modules)))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"

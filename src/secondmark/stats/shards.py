@@ -7,8 +7,7 @@ from os import cpu_count
 from typing import Any
 
 import numpy as np
-
-from secondmark.stats.arrays import Integers
+from numpy.typing import NDArray
 
 SHARD_SIZE = 32_768
 
@@ -33,6 +32,6 @@ def shard_slices(students: int, size: int | None = None) -> list[slice]:
     return [slice(start, start + size) for start in range(0, max(students, 1), size)]
 
 
-def even_sample(students: int, most: int) -> Integers:
+def even_sample(students: int, most: int) -> NDArray[np.integer[Any]]:
     """Every so many of the students, so that there are at most `most`."""
     return np.arange(0, students, max(math.ceil(students / most), 1))
