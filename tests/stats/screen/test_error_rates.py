@@ -88,6 +88,7 @@ def test_innocent_oddness_is_not_flagged():
         (in_classes(40, students=6), {"smudges": 0.04}),
         (in_classes(40, students=3, changes=40), {}),
         (in_classes(10, students=40, changes=150), {"students": 3_000, "items": 150}),
+        (Tampering("school", 2, students=40, changes=20), {"students": 3_000, "items": 20}),
     ],
     ids=[
         "a tenth of classes",
@@ -97,6 +98,7 @@ def test_innocent_oddness_is_not_flagged():
         "smudges",
         "wholesale",
         "whole classes",
+        "whole schools on a short test",
     ],
 )
 def test_tampering_cannot_hide(plan, world):

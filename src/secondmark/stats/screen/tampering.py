@@ -16,14 +16,16 @@ CLASS_SHARES = np.array([0.05, 0.25, 0.75])
 
 # These protect the error rate: on a short test, or where erasing is heavy, many honest sheets have a quarter of their
 # answers erased. About one in a hundred has five times the usual number.
-_WHOLESALE_CHANGES = (10, 20)
+_WHOLESALE_CHANGES = (8, 20)
 _WHOLESALE_TIMES_USUAL = 5
 # A sheet is nearly perfect if at most this share of its answers is wrong.
 _NEARLY_PERFECT_WRONG = 0.05
 # At least this share of honest sheets is taken to be nearly perfect, so that a score counts 50 times at most.
 _LEAST_PERFECT_SHARE = 0.02
-# The whole test's share weighs as this many sheets of a class. With fewer, one able student could shield a class in
-# which every other sheet was changed.
+# These protect power. A sheet shows that perfect scores are honest only if it has at most this many times the usual
+# erasures; otherwise a class in which every sheet was changed would vouch for itself.
+_ORDINARY_TIMES_USUAL = 1.5
+# The whole test's share weighs as this many sheets of a class.
 _PRIOR_SHEETS = 10
 
 
@@ -47,7 +49,7 @@ def sheet_caps(class_sizes: Integers) -> Floats:
 def wholesale_from(counts: Tally) -> Integers:
     """For each sheet, the fewest changes that count as wholesale.
 
-    That is a quarter of its answers, but from 10 to 20, and at least 5 times the erasures usual for the median sheet.
+    That is a quarter of its answers, but from 8 to 20, and at least 5 times the erasures usual for the median sheet.
     """
     quarter = np.clip(counts.answers / 4, *_WHOLESALE_CHANGES)
     rare_if_honest = _WHOLESALE_TIMES_USUAL * np.median(counts.exposure)
@@ -61,13 +63,14 @@ def wholesale_odds(counts: Tally, classroom: Integers) -> Floats:
 
         factor = P(nearly perfect | wholesale changes) / P(nearly perfect | none) = 1 / share
 
-    The share is counted among the sheets with too few erasures to have been changed wholesale. It is the class's,
-    shrunk towards the whole test's. In a class of very able students a perfect sheet is ordinary, and counts little.
+    The share is that of the class's sheets that are nearly perfect with no more than ordinary erasing, shrunk towards
+    the whole test's. In a class of very able students a perfect sheet is common, and counts little.
     """
-    nearly_perfect = counts.wrong_answers <= _NEARLY_PERFECT_WRONG * counts.answers
-    unchanged = (counts.answers > 0) & (counts.ended_right < wholesale_from(counts))
-    perfect_in_class = np.bincount(classroom, unchanged & nearly_perfect)
-    sheets_in_class = np.bincount(classroom, unchanged)
+    answered = counts.answers > 0
+    nearly_perfect = answered & (counts.wrong_answers <= _NEARLY_PERFECT_WRONG * counts.answers)
+    ordinary = counts.ended_right <= np.ceil(_ORDINARY_TIMES_USUAL * np.median(counts.exposure))
+    perfect_in_class = np.bincount(classroom, nearly_perfect & ordinary)
+    sheets_in_class = np.bincount(classroom, answered)
     test_share = perfect_in_class.sum() / max(sheets_in_class.sum(), 1)
     class_share = (perfect_in_class + _PRIOR_SHEETS * test_share) / (sheets_in_class + _PRIOR_SHEETS)
     return np.where(nearly_perfect, 1 / np.maximum(class_share, _LEAST_PERFECT_SHARE)[classroom], 1.0)
