@@ -117,3 +117,15 @@ def test_a_bundle_that_release_0_4_0_made_is_explained_and_recomputes(folder, tm
     student = secondmark.open_run(bundle).students.student_id[0]
     for asked in (("--class", "C0015"), ("--student", student)):
         assert explained(bundle, *asked) == explained(folder, *asked)
+
+
+def test_the_newest_run_recomputes_with_its_verdicts(tmp_path):
+    """It has the extract of the run of 0.4.0."""
+    run = secondmark.open_run(unpacked("run_0_5_0", tmp_path))
+    assert run.schools.p_value.count() == 19 and list(run.schools.query("flagged").school_id) == ["S006"]
+    found = check_results(run)
+    assert found.faults == []
+    assert {f"{table}.{column}" for table in UNITS for column in ("p_value", "flagged")} <= set(found.agreeing)
+    assert "units like this one, in size and in scores" in " ".join(
+        command("explain", run.path, "--school", "S006").split()
+    )
