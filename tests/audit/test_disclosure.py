@@ -119,7 +119,7 @@ def test_the_abilities_recompute_on_request_and_other_forms_stay_withheld(run, t
     assert explained(bundle.path, *asked)["units"] == explained(run.path, *asked)["units"]
 
 
-@pytest.mark.parametrize("layout", ["long", "fixed width", "wide"])
+@pytest.mark.parametrize("layout", ["long", "fixed width", "interleaved", "wide"])
 def test_what_was_not_read_is_emptied_where_it_may_hold_the_key(tmp_path, layout):
     extract, key = simulated(students=150)
     answers, columns = extract[key.item_id].replace("", " ").sum(axis=1), {}
@@ -130,6 +130,11 @@ def test_what_was_not_read_is_emptied_where_it_may_hold_the_key(tmp_path, layout
         content = extract.rename(columns=lambda name: re.sub(r"^(q\d+)$", r"\1_scored", name)).assign(**{"": "ABCD"})
         columns = {"final": "{item}_scored"}
         expected = [[*extract.iloc[0], ""]]
+    elif layout == "interleaved":
+        lines = ["".join(map("".join, zip(marks, key.key, strict=True))) for marks in answers]
+        content = "\n".join(extract.student_id + lines) + "\n"
+        columns = {"student_id": {"start": 1, "length": 5}, "final": {"start": 6, "length": 24, "step": 2}}
+        expected = [["00000" + " ".join(answers[0]) + " "]]
     else:
         erased = extract[key.item_id + "_erased"].replace("", " ").sum(axis=1)
         content = "\n".join(extract.student_id + answers + "".join(key.key) + erased) + "\n"

@@ -48,10 +48,7 @@ def _columns_read(extract: Extract, rows: Table, key: pd.DataFrame) -> set[int]:
 
 def _only_declared_spans(extract: Extract, rows: Table) -> tuple[Table, list[str]]:
     """A fixed-width line is one column, and its other positions become blanks."""
-    declared: set[int] = set()
-    for source in extract.layout.columns.values():
-        if source.start and source.length:
-            declared.update(range(source.start, source.start + source.length))
+    declared = {position for source in extract.layout.columns.values() for position in source.line_positions}
     ((name, column),) = rows.columns.items()
     lines = column.raw.to_pylist()
     kept = ["".join(sign if place in declared else " " for place, sign in enumerate(line, start=1)) for line in lines]

@@ -63,6 +63,13 @@ class Source(Section):
     def is_span_of_line(self) -> bool:
         return self.header is None and self.column is None and self.value is None
 
+    @property
+    def line_positions(self) -> range:
+        """The characters of a fixed-width line that it reads, from 1."""
+        if not (self.is_span_of_line and self.start and self.length):
+            return range(0)
+        return range(self.start, self.start + self.length, self.step or 1)
+
     @model_validator(mode="after")
     def _one_place(self) -> Self:
         places = sum(place is not None for place in (self.header, self.column, self.value))

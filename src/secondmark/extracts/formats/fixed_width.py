@@ -40,10 +40,9 @@ def read_fixed_width(name: str, text: bytes, header_lines: int, end: int) -> Tab
 
 def unread_spans(lines: Column, sources: Iterable[Source]) -> list[str]:
     """The runs of positions that no source reads and that hold something in some line, as in 4-9."""
-    is_unread = np.ones(pc.max(pc.utf8_length(lines.raw)).as_py() or 0, bool)
-    for source in sources:
-        if source.start and source.length:
-            is_unread[source.start - 1 : source.start - 1 + source.length : source.step] = False
+    longest = pc.max(pc.utf8_length(lines.raw)).as_py() or 0
+    read = [position for source in sources for position in source.line_positions]
+    is_unread = ~np.isin(np.arange(1, longest + 1), read)
     return [
         f"{run.start + 1}-{run.stop}" if len(run) > 1 else str(run.stop)
         for run in runs_of(is_unread)
