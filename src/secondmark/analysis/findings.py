@@ -9,20 +9,19 @@ from secondmark.phrases import counted
 from secondmark.stats.arrays import Booleans
 from secondmark.stats.screen.combining import set_by_sum
 
-STRONGEST_TEST = ("strongest_test_right", "strongest_test_usual")
-"""A group's erasures ending right on its test with the smallest p-value, and how many are usual there."""
 # Where a surplus may lie: the columns with the erasures that ended right there, and with the usual number.
+# A group's strongest test is the one with the smallest p-value.
 _PLACES = (
     ("screened_right", "usual_right"),
     ("standout_class_right", "standout_class_usual"),
     ("standout_right", "standout_usual"),
-    STRONGEST_TEST,
+    ("strongest_test_right", "strongest_test_usual"),
 )
 
 
 def shows_surplus(evidence: pd.DataFrame) -> Booleans:
     """Whether each unit has a surplus for its finding to quote. A sheet has no parts, so it must have one in all."""
-    places = _PLACES if STRONGEST_TEST[0] in evidence else _PLACES[:1]
+    places = _PLACES if "strongest_test_right" in evidence else _PLACES[:1]
     return np.any([evidence[right] > evidence[usual] for right, usual in places], axis=0)
 
 

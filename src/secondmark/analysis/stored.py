@@ -6,7 +6,15 @@ import numpy as np
 import pandas as pd
 
 from secondmark.analysis.forms import Form
-from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, NOT_GIVEN, NOT_REACHED, OMITTED, right_options
+from secondmark.schemas.layouts import (
+    KEY_SEPARATOR,
+    MULTIPLE,
+    NOT_GIVEN,
+    NOT_REACHED,
+    OMITTED,
+    keyed_answers,
+    right_options,
+)
 from secondmark.schemas.spelling import plain_name
 from secondmark.stats.arrays import Integers
 from secondmark.stats.models import Items
@@ -50,7 +58,7 @@ def stored_form(
     parameters = parameters.dropna(subset="slope" if model == "nrm" else "a")
     is_modelled = items["item_id"].isin(parameters["item_id"])
     marks, shape = [split_marks(text) for text in final_marks], (len(final_marks), len(items))
-    keyed = (answer for key in items["key"] for answer in key.split(KEY_SEPARATOR))
+    keyed = keyed_answers(items["key"])
     options = sorted(
         {*parameters.get("option", ()), *keyed, *(mark for own in marks for mark in own)} - {*SIGNS.values()}
     )

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from secondmark.analysis.findings import STRONGEST_TEST, finding, shows_surplus
+from secondmark.analysis.findings import finding, shows_surplus
 from secondmark.analysis.screening import SUMMED
 from secondmark.analysis.units import Units
 from secondmark.phrases import counted
@@ -67,7 +67,7 @@ def verdicts(evidence: pd.DataFrame) -> pd.DataFrame:
     kept = [*_SLIPS, "flagged"]
     table = evidence.drop(columns=["note", *kept]).astype(float).where(tested).join(evidence[kept])
     flagged, odd = table[table["flagged"]], table[(table[list(_REASONS)] > 0).any(axis=1)]
-    return table.drop(columns=list(STRONGEST_TEST), errors="ignore").assign(
+    return table.assign(
         norm_sd=np.sqrt(table["norm_variance"]),
         note=evidence["note"].fillna("no erasures that can be tested").mask(tested),
         finding=pd.Series(map(finding, flagged.itertuples()), flagged.index, "str"),

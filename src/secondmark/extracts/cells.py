@@ -13,7 +13,7 @@ from secondmark.extracts.extract import Extract
 from secondmark.extracts.table import Column
 from secondmark.phrases import counted, quoted
 from secondmark.schemas.input_settings import Darkness
-from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, OMITTED, is_marked
+from secondmark.schemas.layouts import MULTIPLE, OMITTED, is_marked, keyed_answers
 from secondmark.schemas.spelling import is_set, plain_mark
 from secondmark.schemas.stages import Codes
 
@@ -82,8 +82,7 @@ class Cells:
 
     def refuse_flags(self, keys: Iterable[str | float]) -> None:
         """Once all marks are read. They are judged as written, since declared codes could hide the flags."""
-        keyed = {answer for key in keys if isinstance(key, str) for answer in key.split(KEY_SEPARATOR)}
-        refuse_flags(self._table, self._answers | keyed, self._erased)
+        refuse_flags(self._table, self._answers | keyed_answers(keys), self._erased)
 
     def _note_marks(self, final: Column, erased: Column, counts: Counted) -> None:
         if not np.all(counts):

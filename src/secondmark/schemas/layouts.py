@@ -52,6 +52,11 @@ def is_marked(codes: NDArray[np.integer]) -> NDArray[np.bool_]:
     return (codes >= 0) | (codes == MULTIPLE)
 
 
+def keyed_answers(keys: Iterable[str | float]) -> set[str]:
+    """The answers that are right under any of these keys. An item without a key has NaN."""
+    return {answer for key in keys if isinstance(key, str) for answer in key.split(KEY_SEPARATOR)}
+
+
 def right_options(keys: Iterable[str | float], options: Sequence[str]) -> NDArray[np.bool_]:
     """Items x options: which are right."""
     answers = [key.split(KEY_SEPARATOR) if isinstance(key, str) else [] for key in keys]

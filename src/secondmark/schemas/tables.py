@@ -46,7 +46,10 @@ _OF_THE_TREE = (*TRAIT_COLUMNS, *_BENEFITS, *CORRECTION_COLUMNS)
 
 # What the stages compute on the way to a table, and no user sees.
 _INDEX_WORK = ("edi_variance", "ability_variance")
-_SCREEN_WORK = ("chance_variance", "norm_variance", "beyond_chance", "sheet_evidence", "tested_sheets")
+_SCREEN_WORK = (
+    *("chance_variance", "norm_variance", "beyond_chance", "sheet_evidence", "tested_sheets"),
+    *("strongest_test_right", "strongest_test_usual"),
+)
 _GROUP_WORK = (*_INDEX_WORK, *_SCREEN_WORK, *_OF_CLASSES, *_DETAILS, "log_ratio", "strongest_p", "summed_p")
 _SHEET_WORK = (
     *_GROUP_WORK,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from secondmark.phrases import counted, listed, place_of, quoted
-from secondmark.schemas.layouts import KEY_SEPARATOR
+from secondmark.schemas.layouts import KEY_SEPARATOR, keyed_answers
 from secondmark.schemas.spelling import listed_marks
 from secondmark.schemas.stages import Codes
 
@@ -23,10 +23,6 @@ _UNLIKELY = 0.05
 _BOTH_REMEDY = (
     'An item on which several must be marked cannot be analysed: give it a role that is left out, such as "cr".'
 )
-
-
-def keyed_answers(items: pd.DataFrame) -> set[str]:
-    return {answer for key in items["key"].dropna() for answer in key.split(KEY_SEPARATOR)}
 
 
 def combinations(keyed: set[str], seen: set[str], named_options: set[str]) -> dict[str, set[str]]:
@@ -78,7 +74,7 @@ def other_alphabet(keyed: set[str], answers: Counter[str]) -> dict[str, str]:
 
 
 def alphabet_problem(items: pd.DataFrame, foreign: list[str]) -> str:
-    keyed = sorted(keyed_answers(items))
+    keyed = sorted(keyed_answers(items["key"]))
     if foreign[0].isdigit():
         fault = f"the key has letters ({listed(keyed)}), but the extracts have digits ({listed(foreign)})"
         remedy = "Write the key in the same digits, such as 1 for A. For marks scored 0 and 1, every key is 1."
@@ -122,7 +118,7 @@ def doubt_unkeyed(
 
 def _beyond_key(test_items: pd.DataFrame, options: set[str]) -> list[str]:
     """The options after the last one that is right anywhere in the test. A key with one answer throughout has none."""
-    keyed = keyed_answers(test_items)
+    keyed = keyed_answers(test_items["key"])
     if len(keyed) < 2:
         return []
     for is_kind in (str.isdigit, str.isalpha):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from secondmark.phrases import listed, place_of, quoted
 from secondmark.schemas.input_settings import MarkSettings
-from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, NOT_GIVEN, OMITTED, UNKNOWN
+from secondmark.schemas.layouts import KEY_SEPARATOR, MULTIPLE, NOT_GIVEN, OMITTED, UNKNOWN, keyed_answers
 from secondmark.schemas.spelling import listed_marks, plain_mark
 from secondmark.schemas.stages import Codes, Marks
 from secondmark.stats.models import MOST_OPTIONS
@@ -20,7 +20,6 @@ from secondmark.validation.key_marks import (
     combination_problems,
     combinations,
     doubt_unkeyed,
-    keyed_answers,
     other_alphabet,
 )
 from secondmark.validation.several_erased import name_several, unlisted_warnings
@@ -64,11 +63,11 @@ def _decode_form(marks: Marks, settings: MarkSettings, all_items: pd.DataFrame, 
     answers = _tally(raw_final, marks.labels)
     seen = answers + _tally(raw_erased, marks.labels)
     labels = marks.labels
-    if spelling := other_alphabet(keyed_answers(items), answers):
+    if spelling := other_alphabet(keyed_answers(items["key"]), answers):
         decoded.problems.append(alphabet_problem(items, sorted(answers.keys() & spelling.keys())))
         # The run stops. The marks are read as the key spells them, so that the other findings are no echoes of this.
         labels = [spelling.get(label, label) for label in labels]
-        options = _in_order(keyed_answers(items) | {spelling[label] for label in seen if label in spelling})
+        options = _in_order(keyed_answers(items["key"]) | {spelling[label] for label in seen if label in spelling})
     else:
         options = _choose_options(marks, settings, all_items, seen, decoded)
         decoded.problems.extend(both_marked_problems(items, options, labels, raw_final))
@@ -104,8 +103,8 @@ def _choose_options(
     modelled = set()
     if "option" in marks.parameters:
         modelled = set(marks.parameters.loc[marks.parameters["form"] == all_items["form"].iloc[0], "option"]) - {""}
-    combined = combinations(keyed_answers(items), set(seen), declared | modelled)
-    keyed = (keyed_answers(items) - combined.keys()).union(*combined.values())
+    combined = combinations(keyed_answers(items["key"]), set(seen), declared | modelled)
+    keyed = (keyed_answers(items["key"]) - combined.keys()).union(*combined.values())
     options = _in_order((declared or _infer_options(keyed, set(seen)) | modelled) - settings.no_answers.keys())
 
     decoded.problems.extend(combination_problems(items, set(combined)) or _key_problems(all_items, options))

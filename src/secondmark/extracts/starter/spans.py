@@ -10,6 +10,7 @@ from secondmark.extracts.formats.fixed_width import runs_of
 from secondmark.extracts.starter.marks import FILLERS, Family
 from secondmark.extracts.table import Table
 from secondmark.schemas.spelling import tally
+from secondmark.stats.shards import even_sample
 
 _SAMPLED_LINES, _WIDEST = 20_000, 5_000
 Characters = NDArray[np.uint8]
@@ -18,7 +19,7 @@ Characters = NDArray[np.uint8]
 def guess_spans(table: Table) -> tuple[dict[str, Any], dict[str, Family], list[dict[str, int]]]:
     """The layout without its marks, the families of those, and the other spans that hold something."""
     (column,) = table.columns.values()
-    sample = column.codes[:: -(-len(column.codes) // _SAMPLED_LINES) or 1]
+    sample = column.codes[even_sample(len(column.codes), _SAMPLED_LINES)]
     lines = [line[:_WIDEST].encode("ascii", "replace").upper() for line in column.raw.take(sample).to_pylist()]
     text = np.array(lines, "S").view(np.uint8).reshape(len(lines), -1).clip(min=ord(" "))
     filled = ~_among(text, " " + "".join(FILLERS))

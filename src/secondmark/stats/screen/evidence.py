@@ -40,6 +40,7 @@ def weigh(sheets: Sheets, norm: Norm) -> Evidence:
     count_chances = norm.habits.count_chances(int(counts.erasures.max()))
     # Scaled so that sums of their products stay within the range of a float, however long the test.
     wrong_odds = (1 / sheets.chances - 1) * (30 / np.nansum(1 - sheets.chances, axis=1, keepdims=True))
+    shares_of_sheets = sheet_shares(sizes)
     sheet_ratios, honest, tampered = weigh_classes(
         np.append(0, sizes.cumsum()),
         Answers(sheets.cells, sheets.profile, wrong_odds, rates[:, :, RIGHT].copy()),
@@ -56,14 +57,14 @@ def weigh(sheets: Sheets, norm: Norm) -> Evidence:
         Tampering(
             CHANGE_CHANCES,
             most_changes(counts),
-            sheet_shares(sizes),
+            shares_of_sheets,
             sheet_caps(sizes),
             wholesale_from(counts),
             wholesale_odds(counts, sheets.parents[0]),
         ),
     )
     by_lean = (tampered - honest).T
-    tampered = honest + _given_any_reached(by_lean, sheet_shares(sizes), sizes).T
+    tampered = honest + _given_any_reached(by_lean, shares_of_sheets, sizes).T
     log_ratios = [np.log(np.clip(sheet_ratios, _LEAST_RATIO, 1e300)), _log_ratio(honest, tampered[None], priors[1])]
 
     # From here on `tampered` has a first axis: the share of the classes that tampering reached.
